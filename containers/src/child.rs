@@ -3,7 +3,6 @@
 use std::{
     io::{self, Read, Seek},
     os::unix::process::CommandExt,
-    path::PathBuf,
     process::{Command, ExitStatus, Stdio},
     time::{Duration, Instant},
 };
@@ -75,11 +74,6 @@ impl Drop for Child {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
-}
-
-pub(crate) fn on_path(program: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).map(|folder| folder.join(program)).find(|file| file.is_file())
 }
 
 /// Runs a client to its end and returns what it printed. A failure carries its last words.

@@ -1,20 +1,29 @@
 //! SHA-256 of files of any size.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
 
 use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
+use cusweep_matrix::sha256_of;
 
 use crate::interrupt;
 
+/// Hashing gigabytes takes seconds, so it stops for Ctrl-C.
+struct Interruptible(File);
+
+impl Read for Interruptible {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        interrupt::check().map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
+}
+
 pub(crate) fn of_file(path: &Path) -> Result<String> {
-    let hash = || -> Result<String> {
-        let (mut file, mut sum, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
-        while let length @ 1.. = file.read(&mut buffer)? {
-            interrupt::check()?;
-            sum.update(&buffer[..length]);
-        }
-        Ok(hex::encode(sum.finalize()))
-    };
-    hash().with_context(|| format!("cannot read {}", path.display()))
+    File::open(path)
+        .map(Interruptible)
+        .and_then(sha256_of)
+        .with_context(|| format!("cannot read {}", path.display()))
 }

@@ -7,7 +7,7 @@
 
 mod cache;
 mod child;
-mod deb;
+mod debian;
 mod engine;
 mod hash;
 pub mod interrupt;
@@ -16,7 +16,7 @@ mod packages;
 mod retry;
 
 pub use cache::{Cache, Cached};
-pub use deb::unpack_driver;
+pub use debian::{debian_driver, unpack_driver};
 pub use engine::host_tools::host_tools;
 pub use engine::{Engine, Exit, GpuRefused, Image, Running, Task, VersionRefused};
 pub use packages::{Choice, Environment, Listing, Patience, Release, Role, Store};

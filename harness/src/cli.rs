@@ -1,29 +1,11 @@
-//! The command line.
+//! The commands by name. Each one's arguments stand beside its code.
 
-use std::{path::PathBuf, time::Duration};
+use clap::{Parser, Subcommand};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use cusweep_matrix::{Arch, CaseFilter, Cudnn, Framework, Preset, Stack, Version, parse_time};
-
-use crate::commands;
-
-pub(crate) const PROBE: &str = "__probe";
-
-const EXAMPLES: &str = "\
-Examples:
-  cusweep sweep                                   CUDA 11, 12 and 13; needs no GPU and no Docker
-  cusweep sweep --cuda 11.8,12.4 --cudnn 8.9,9    four stacks
-  cusweep sweep --arch sm_70 --case 'mma-*'       some cases on one target
-  cusweep sweep --dir /usr/local/cuda             what is installed
-  cusweep sweep matrix.toml --out runs/nightly    repeat the command to resume
-  cusweep sweep --preset full --dry-run           only show the plan
-
-Exit codes:
-  0  done; incompatible cells are results, not failures
-  1  a wrong result, a crash, a timeout, an unknown failure or an unmet requirement;
-     or, on request, a surprise
-  2  bad usage or input
-  3  incomplete: some cell has no verdict, or nothing could be tried";
+use crate::commands::{
+    advise, cache, compare, dockerfile, doctor, explain, inspect, list, manual, merge, plan, report, snapshot,
+};
+use crate::{probe, sweep};
 
 const OVERVIEW: &str = "\
 Examples:
@@ -32,17 +14,6 @@ Examples:
   cusweep advise --gpu rtx2070 --framework torch  choose versions that work
   cusweep doctor                                  check this machine
   cusweep help sweep                              a command's flags and examples";
-const INSPECT: &str = "\
-Examples:
-  cusweep inspect /usr/local/cuda/lib64/libcublas.so
-  cusweep inspect dist/mine.whl --require sm_75,sm_90,sm_120";
-const LIST: &str = "Examples:\n  cusweep list cases\n  cusweep list cuda --offline";
-const CACHE: &str = "Examples:\n  cusweep cache\n  cusweep cache clean";
-const COMPLETIONS: &str = "\
-Examples:
-  source <(cusweep completions bash)
-  cusweep completions fish > ~/.config/fish/completions/cusweep.fish";
-const MAN: &str = "Examples:\n  cusweep man | man -l -\n  cusweep man > ~/.local/share/man/man1/cusweep.1";
 
 #[derive(Parser)]
 #[command(version, about, after_help = OVERVIEW, max_term_width = 110)]
@@ -54,204 +25,53 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Try every case on every stack and target, and write a report
-    #[command(after_help = EXAMPLES)]
-    Sweep(Box<SweepArgs>),
-    #[command(flatten)]
-    Reading(commands::reading::Command),
-    #[command(flatten)]
-    Fleet(commands::fleet::Command),
-    #[command(flatten)]
-    Diagnosis(commands::diagnosis::Command),
-    #[command(flatten)]
-    Advice(commands::advice::Command),
+    #[command(after_help = sweep::EXAMPLES)]
+    Sweep(Box<sweep::SweepArgs>),
+    /// Write the report of one run or several, as HTML, CSV, JSON, JUnit or Markdown
+    #[command(after_help = report::EXAMPLES)]
+    Report(report::Args),
+    /// Say what broke, was fixed, or got slower or faster between two runs or two versions
+    #[command(after_help = compare::EXAMPLES)]
+    Compare(compare::Args),
+    /// Join runs from any hosts into one run folder, with its report
+    #[command(after_help = merge::EXAMPLES)]
+    Merge(merge::Args),
+    /// Print a nightly pipeline that sweeps a matrix on many machines, and fails on a regression
+    #[command(after_help = plan::EXAMPLES)]
+    Plan(plan::Args),
+    /// Find the cause of a failure in a program's output, and the smallest fix
+    #[command(after_help = explain::EXAMPLES)]
+    Explain(explain::Args),
+    /// Check this machine's GPUs, driver, toolkits, Python frameworks and container engines
+    #[command(after_help = doctor::EXAMPLES)]
+    Doctor(doctor::Args),
+    /// Say which stacks work for a GPU, driver, framework, Python and system, and how to install one
+    #[command(after_help = advise::EXAMPLES)]
+    Advise(Box<advise::Args>),
+    /// Measure the real packages again, for the data file that ships in cusweep
+    #[command(after_help = snapshot::EXAMPLES)]
+    Snapshot(snapshot::Args),
     /// Read which GPUs a binary holds code for and which libraries it needs, without running it
-    #[command(after_help = INSPECT)]
-    Inspect {
-        /// A shared library, a DLL, an executable, a wheel or a folder
-        path: PathBuf,
-        /// Exit with 1 unless it holds machine code that runs on each of these targets
-        #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Arch::from_user)]
-        require: Vec<Arch>,
-        /// Print JSON, with the counts of entries for each file
-        #[arg(long)]
-        json: bool,
-    },
+    #[command(after_help = inspect::EXAMPLES)]
+    Inspect(inspect::Args),
     /// Print a Dockerfile that builds one stack of a run, from the same packages
-    #[command(after_help = "\
-Examples:
-  cusweep dockerfile runs/nightly wheel:cuda-12.4+cudnn-9 > Dockerfile
-  cusweep dockerfile runs/nightly torch | docker build -t works -")]
-    Dockerfile {
-        /// A run folder
-        run: PathBuf,
-        /// A stack's id, or a part of it that no other has [default: the run's only stack]
-        stack: Option<String>,
-    },
+    #[command(after_help = dockerfile::EXAMPLES)]
+    Dockerfile(dockerfile::Args),
     /// Show what a sweep can be asked for
-    #[command(after_help = LIST)]
-    List {
-        #[arg(ignore_case = true)]
-        topic: Topic,
-        /// For cuda and cudnn, show only the cached versions
-        #[arg(long)]
-        offline: bool,
-    },
+    #[command(after_help = list::EXAMPLES)]
+    List(list::Args),
     /// Show or free the downloaded packages, kept in CUSWEEP_CACHE or the user's cache folder
-    #[command(after_help = CACHE)]
-    Cache {
-        #[arg(default_value = "show")]
-        action: CacheAction,
-    },
+    #[command(after_help = cache::EXAMPLES)]
+    Cache(cache::Args),
     /// Print the script that completes cusweep's commands in a shell
-    #[command(after_help = COMPLETIONS)]
+    #[command(after_help = manual::COMPLETIONS_EXAMPLES)]
     Completions {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
     /// Print the manual page
-    #[command(after_help = MAN)]
+    #[command(after_help = manual::MAN_EXAMPLES)]
     Man,
-    #[command(name = PROBE, hide = true)]
+    #[command(name = probe::COMMAND, hide = true)]
     Probe,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Topic {
-    /// The checks, with their units
-    Cases,
-    /// The GPU architectures, with the toolkits that know them
-    #[value(alias = "arch")]
-    Targets,
-    /// The built-in matrices
-    Presets,
-    /// Why a cell fails, and what to do
-    Causes,
-    /// The CUDA versions that pip and the conda client offer
-    Cuda,
-    /// The cuDNN versions that they offer
-    Cudnn,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum CacheAction {
-    /// List the packages and their sizes
-    Show,
-    /// Remove them all
-    Clean,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum EngineChoice {
-    /// The first of the others that can run the probe, and reach the GPU if there is one
-    Auto,
-    /// A container for each probe
-    Docker,
-    /// The same through Podman, which gets GPUs through CDI
-    Podman,
-    /// The same through Apptainer, which needs neither root nor a daemon
-    Apptainer,
-    /// A child process with a cleaned environment
-    Process,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum FailOn {
-    /// Documented but fails, or undocumented but works
-    Surprise,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "What to try")]
-pub(crate) struct SweepArgs {
-    /// A matrix file
-    #[arg(value_name = "MATRIX.toml", conflicts_with = "preset", help_heading = "What to try")]
-    pub(crate) matrix: Option<PathBuf>,
-    /// A built-in matrix: default, standard or full
-    #[arg(long, value_name = "NAME")]
-    pub(crate) preset: Option<Preset>,
-    /// CUDA versions, in place of the matrix's stacks. 12.4 means the newest 12.4.x
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Stack::parse_cuda)]
-    pub(crate) cuda: Vec<Version>,
-    /// cuDNN versions or `none`, for each CUDA version
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub(crate) cudnn: Vec<Cudnn>,
-    /// TensorFlow or PyTorch, as a pip requirement or a wheel's path, for each stack. Repeat it for more
-    #[arg(long, value_name = "SPEC")]
-    pub(crate) framework: Vec<Framework>,
-    /// Python versions such as 3.10, for each framework [default: the oldest that it has a wheel for]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Framework::parse_python)]
-    pub(crate) python: Vec<Version>,
-    /// Container images, in place of the matrix's stacks
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Stack::parse_image)]
-    pub(crate) image: Vec<String>,
-    /// An installed stack, as one folder or several, in place of the matrix's stacks. Repeat it for more
-    #[arg(long, value_name = "LIST")]
-    pub(crate) dir: Vec<String>,
-    /// Drivers to check each stack's versions against, with no GPU: a version such as 575, a .deb,
-    /// a folder, or `host` for the usual sweep
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub(crate) driver: Vec<String>,
-    /// Targets such as sm_86 or 8.6, or `none` for only the GPUs that are present [default: one for each family]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub(crate) arch: Vec<String>,
-    /// Cases or patterns such as 'cudnn-*'. A leading ! leaves them out [default: all]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub(crate) case: Vec<CaseFilter>,
-    /// GPUs by index or UUID, or `none` [default: all that are present]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub(crate) device: Vec<String>,
-
-    /// Where the probe runs
-    #[arg(
-        long,
-        value_name = "NAME",
-        default_value = "auto",
-        ignore_case = true,
-        help_heading = "How to run"
-    )]
-    pub(crate) engine: EngineChoice,
-    /// The run folder. An unfinished run in it is resumed [default: cusweep-runs/TIME]
-    #[arg(long, value_name = "DIR", help_heading = "How to run")]
-    pub(crate) out: Option<PathBuf>,
-    /// Set the run in --out aside, and begin again
-    #[arg(long, help_heading = "How to run")]
-    pub(crate) fresh: bool,
-    /// Probes that compile at once [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "How to run")]
-    pub(crate) jobs: Option<u16>,
-    /// How long a case may show no progress, such as 90s or 10m
-    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_time, help_heading = "How to run")]
-    pub(crate) timeout: Duration,
-    /// The most of the host's memory that one probe may take, such as 8GiB [default: three quarters]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "How to run")]
-    pub(crate) memory: Option<u64>,
-    /// Do only part I of N of the plan, counted from 1. `cusweep merge` joins the parts
-    #[arg(long, value_name = "I/N", help_heading = "How to run")]
-    pub(crate) shard: Option<String>,
-    /// Exit with 3 if there is no GPU to run on
-    #[arg(long, help_heading = "How to run")]
-    pub(crate) require_gpu: bool,
-    /// Also exit with 1 when a result disagrees with the vendors' tables
-    #[arg(long, value_name = "WHAT", ignore_case = true, help_heading = "How to run")]
-    pub(crate) fail_on: Option<FailOn>,
-    /// Use only cached packages and local images
-    #[arg(long, help_heading = "How to run")]
-    pub(crate) offline: bool,
-    /// Compile every kernel again, even where the cache has the same compiler's verdict on it
-    #[arg(long, help_heading = "How to run")]
-    pub(crate) no_reuse: bool,
-    /// Keep to the packages and images in this lock file, and add to it those that it lacks
-    #[arg(long, value_name = "FILE", help_heading = "How to run")]
-    pub(crate) lock: Option<PathBuf>,
-    /// Refuse what the lock file lacks, and never write it [default file: cusweep.lock, beside the matrix file]
-    #[arg(long, help_heading = "How to run")]
-    pub(crate) locked: bool,
-    /// Print the plan, and touch nothing
-    #[arg(long, help_heading = "How to run")]
-    pub(crate) dry_run: bool,
-}
-
-fn parse_size(typed: &str) -> Result<u64, &'static str> {
-    let size = typed.trim().parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64());
-    size.filter(|&bytes| bytes >= 64 << 20).ok_or("write a size of 64MiB or more, such as 8GiB")
 }

@@ -5,37 +5,46 @@
 mod cli;
 mod commands;
 mod exit;
+mod files;
 mod output;
-mod own_files;
 mod probe;
-mod request;
 mod run_folder;
 mod signals;
 mod sweep;
+mod threads;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use crate::cli::{Cli, Command, SweepArgs};
+use crate::cli::{Cli, Command};
+use crate::commands::{
+    advise, cache, compare, dockerfile, doctor, explain, inspect, list, manual, merge, plan, report, snapshot,
+};
 use crate::exit::Code;
 
 fn main() -> ExitCode {
-    let result = match Cli::try_parse().map(|cli| cli.command) {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
         Err(error) => return output::usage(&error).into(),
-        Ok(Command::Probe) => return cusweep_kernels::probe_main(),
-        Ok(Command::Sweep(args)) => sweep(&args),
-        Ok(Command::Reading(command)) => command.run(),
-        Ok(Command::Diagnosis(command)) => command.run(),
-        Ok(Command::Advice(command)) => command.run(),
-        Ok(Command::Fleet(command)) => command.run(),
-        Ok(Command::Inspect { path, require, json }) => commands::inspect(&path, &require, json),
-        Ok(Command::Dockerfile { run, stack }) => commands::dockerfile(&run, stack.as_deref()),
-        Ok(Command::List { topic, offline }) => commands::list(topic, offline),
-        Ok(Command::Completions { shell }) => commands::completions(shell),
-        Ok(Command::Man) => commands::man(),
-        Ok(Command::Cache { action }) => commands::cache(action),
+    };
+    let result = match command {
+        Command::Probe => return cusweep_kernels::probe_main(),
+        Command::Sweep(args) => sweep::run(&args),
+        Command::Report(args) => report::run(&args),
+        Command::Compare(args) => compare::run(&args),
+        Command::Merge(args) => merge::run(args),
+        Command::Plan(args) => plan::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Advise(args) => advise::run(*args),
+        Command::Snapshot(args) => snapshot::run(&args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Dockerfile(args) => dockerfile::run(args),
+        Command::List(args) => list::run(args),
+        Command::Cache(args) => cache::run(args),
+        Command::Completions { shell } => manual::completions(&Cli::command(), shell),
+        Command::Man => manual::man(&Cli::command()),
     };
     signals::obey();
     let code = result.unwrap_or_else(|error| {
@@ -43,13 +52,4 @@ fn main() -> ExitCode {
         Code::of_error(&error)
     });
     code.into()
-}
-
-fn sweep(args: &SweepArgs) -> Result<Code> {
-    let plan = request::plan(args)?;
-    if args.dry_run {
-        return commands::dry_run(&plan);
-    }
-    signals::catch()?;
-    sweep::run(args, plan)
 }

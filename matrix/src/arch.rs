@@ -26,6 +26,15 @@ impl Arch {
         self.number / 10
     }
 
+    pub(crate) fn suffix(self) -> Option<char> {
+        self.suffix
+    }
+
+    /// `8.6`, as NVIDIA's lists have it.
+    pub(crate) fn capability(self) -> String {
+        format!("{}.{}", self.major(), self.number % 10)
+    }
+
     /// The same hardware, without a suffix.
     pub fn plain(self) -> Self {
         Self::sm(self.number)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::joined;
 use crate::{Arch, Cause, Route};
 
 /// A target counts if it has at least one entry for this many of the best-served target's.
@@ -87,7 +88,7 @@ impl std::fmt::Display for Coverage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let part = |kind: &str, targets: &[Arch]| match targets {
             [] => format!("no {kind}"),
-            _ => format!("{kind} for {}", targets.iter().map(Arch::to_string).collect::<Vec<_>>().join(", ")),
+            _ => format!("{kind} for {}", joined(targets)),
         };
         write!(f, "{} and {}", part("machine code", &self.sass), part("PTX", &self.ptx))
     }

@@ -4,7 +4,7 @@ use std::{fmt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use crate::matrix_file::absolute;
+use crate::input::absolute;
 use crate::{Case, Component, InputError, Stack, Version};
 
 /// A driver that is unpacked beside a stack. It meets no kernel module, so it only judges versions.
@@ -26,7 +26,8 @@ impl DriverSource {
             )),
             word if word.eq_ignore_ascii_case("host") => Ok(None),
             word => {
-                Ok(Some(word.parse().map_or_else(|_| Self::Path(absolute(word, base, home)), Self::Version)))
+                let path = |_| Self::Path(absolute(word, base, home).to_string_lossy().into_owned());
+                Ok(Some(word.parse().map_or_else(path, Self::Version)))
             }
         }
     }

@@ -55,7 +55,7 @@ impl Toolkit {
     fn builds_for(&self, target: Arch) -> Option<Arch> {
         let rows = published::architectures().iter().rev();
         let mut usable = rows.filter(|row| row.arch <= target && (!row.tegra || row.arch == target.plain()));
-        usable.find(|row| within(&self.cuda, &row.first_cuda, row.last_cuda.as_ref())).map(|row| row.arch)
+        usable.find(|row| row.is_known_to(&self.cuda)).map(|row| row.arch)
     }
 
     fn knows(&self, target: Arch) -> Option<bool> {
@@ -64,7 +64,7 @@ impl Toolkit {
         if facts.tegra && self.cuda.is_before(&[11, 8]) {
             return None;
         }
-        let suffix_came_with: &[u32] = match target.to_string().chars().last() {
+        let suffix_came_with: &[u32] = match target.suffix() {
             Some('a') => &[12, 0],
             Some('f') => &[12, 9],
             _ => &[0],
@@ -90,9 +90,8 @@ impl Toolkit {
         match row.highest {
             _ if target < row.lowest => Some(false),
             None => self.knows(target).filter(|&knows| knows),
-            // Only cuDNN 9 or later, built for CUDA 12 or later, is promised to work on later GPUs.
             Some(highest) => {
-                Some(target.major() <= highest.major() || (cudnn.major() >= 9 && self.cuda.major() >= 12))
+                Some(target.major() <= highest.major() || published::cudnn_ptx_is_promised(cudnn, &self.cuda))
             }
         }
     }
@@ -161,9 +160,7 @@ impl Expected {
                 let accepts = driver.version.as_ref().map(|version| release.accepts(version, loads_ptx));
                 // An unpacked driver also meets targets that it was never meant for.
                 let is_meant = driver.kind != DriverKind::Unpacked
-                    || record.arch.and_then(Arch::facts).is_none_or(|facts| {
-                        within(&driver.cuda, &facts.first_cuda, facts.last_cuda.as_ref())
-                    });
+                    || record.arch.and_then(Arch::facts).is_none_or(|facts| facts.is_known_to(&driver.cuda));
                 all([accepts, is_meant.then_some(true)])
             }
         };

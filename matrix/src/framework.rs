@@ -2,14 +2,14 @@
 
 use std::{
     fmt,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
     str::FromStr,
 };
 
 use pep440_rs::{Operator, VersionSpecifiers};
 
-use crate::input::{InputError, choose, quoted};
-use crate::{Stack, StackGroup, Version};
+use crate::input::{InputError, absolute, choose, quoted};
+use crate::{Version, WheelName};
 
 /// A version in Python's own scheme, such as `2.5.1+cu124`.
 pub type PipVersion = pep440_rs::Version;
@@ -86,11 +86,7 @@ impl Framework {
     /// Makes a wheel's path start from `base`, with `~` standing for `home`.
     pub fn anchored(mut self, base: &Path, home: Option<&Path>) -> Self {
         if let Some(Wheel { path, .. }) = &mut self.wheel {
-            let whole = match (path.strip_prefix("~"), home) {
-                (Ok(rest), Some(home)) => home.join(rest),
-                _ => base.join(&*path),
-            };
-            *path = whole.components().filter(|part| *part != Component::CurDir).collect();
+            *path = absolute(&*path, base, home);
         }
         self
     }
@@ -118,20 +114,15 @@ impl Framework {
                 quoted(path)
             ))
         };
-        let stem = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
-        let [name, version, .., python, _, platform] = stem.split('-').collect::<Vec<_>>()[..] else {
-            return Err(renamed());
-        };
-        let python = python.strip_prefix("cp").and_then(|digits| digits.split_at_checked(1));
-        let python = python.and_then(|(major, minor)| format!("{major}.{minor}").parse().ok());
+        let name = WheelName::of(path).ok_or_else(renamed)?;
         let wheel = Wheel {
             path: path.into(),
-            version: version.parse().map_err(|_| renamed())?,
-            python: python.ok_or_else(renamed)?,
-            platform: platform.to_owned(),
+            version: name.version.parse().map_err(|_| renamed())?,
+            python: name.python().ok_or_else(renamed)?,
+            platform: name.platform.to_owned(),
         };
         let versions = VersionSpecifiers::empty();
-        Ok(Self { name: Self::known(name)?, with_cuda: false, versions, wheel: Some(wheel) })
+        Ok(Self { name: Self::known(name.package)?, with_cuda: false, versions, wheel: Some(wheel) })
     }
 }
 
@@ -174,37 +165,6 @@ impl fmt::Display for Framework {
 }
 
 crate::serde_as_text!(Framework);
-
-impl StackGroup {
-    /// How many stacks `multiplied` gives.
-    pub(crate) fn count(&self) -> usize {
-        match self.frameworks.len() {
-            0 => self.stacks.len(),
-            count => count.saturating_mul(self.stacks.len().max(1)).saturating_mul(self.pythons.len().max(1)),
-        }
-    }
-
-    /// Each stack with each framework and each Python.
-    pub(crate) fn multiplied(&self) -> Vec<Stack> {
-        fn or_none<T: Clone>(list: &[T]) -> Vec<Option<T>> {
-            if list.is_empty() { vec![None] } else { list.iter().cloned().map(Some).collect() }
-        }
-        if self.frameworks.is_empty() {
-            return self.stacks.clone();
-        }
-        let mut stacks = Vec::new();
-        for framework in &self.frameworks {
-            for python in or_none(&self.pythons) {
-                stacks.extend(or_none(&self.stacks).into_iter().map(|on| Stack::Framework {
-                    framework: Box::new(framework.clone()),
-                    python: python.clone(),
-                    on: on.map(Box::new),
-                }));
-            }
-        }
-        stacks
-    }
-}
 
 #[cfg(test)]
 mod tests {

@@ -1,6 +1,8 @@
 //! Errors in what a user typed, and the nearest valid word.
 
+use std::path::{Component, Path, PathBuf};
 use std::{fmt, time::Duration};
+use strum::IntoEnumIterator;
 
 /// Something that a user wrote cannot be used. The text names the cause and the next step.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,7 +34,7 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
 }
 
 /// Finds `word` among `candidates`, whatever its letter case, or names the nearest one.
-pub fn choose<'a>(what: &str, word: &str, candidates: &[&'a str]) -> Result<&'a str, InputError> {
+pub(crate) fn choose<'a>(what: &str, word: &str, candidates: &[&'a str]) -> Result<&'a str, InputError> {
     let found = candidates.iter().find(|known| known.eq_ignore_ascii_case(word.trim()));
     found.copied().ok_or_else(|| {
         InputError(format!(
@@ -44,6 +46,16 @@ pub fn choose<'a>(what: &str, word: &str, candidates: &[&'a str]) -> Result<&'a 
     })
 }
 
+/// As [`choose`], among the words of an enum.
+pub(crate) fn choose_variant<T: IntoEnumIterator + fmt::Display>(
+    what: &str,
+    typed: &str,
+) -> Result<T, InputError> {
+    let words: Vec<_> = T::iter().map(|word| word.to_string()).collect();
+    let chosen = choose(what, typed, &words.iter().map(String::as_str).collect::<Vec<_>>())?;
+    Ok(T::iter().find(|word| word.to_string() == chosen).expect("it is one of the words"))
+}
+
 /// A bare number counts seconds.
 pub fn parse_time(typed: &str) -> Result<Duration, InputError> {
     let typed = typed.trim();
@@ -52,4 +64,13 @@ pub fn parse_time(typed: &str) -> Result<Duration, InputError> {
     let year = Duration::from_secs(365 * 24 * 3600);
     time.filter(|time| !time.is_zero() && *time <= year)
         .ok_or_else(|| InputError("write a time above zero and up to a year, such as 90s, 10m or 1h".into()))
+}
+
+/// A path as it was typed, starting from `base`, with `~` standing for `home`.
+pub fn absolute(typed: impl AsRef<Path>, base: &Path, home: Option<&Path>) -> PathBuf {
+    let path = match (typed.as_ref().strip_prefix("~"), home) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => base.join(typed),
+    };
+    path.components().filter(|part| *part != Component::CurDir).collect()
 }

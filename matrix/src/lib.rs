@@ -31,7 +31,10 @@ mod record;
 mod require;
 pub mod snapshot;
 mod stack;
+mod stack_group;
+pub mod text;
 mod version;
+mod wheel_name;
 
 pub use arch::Arch;
 pub use case::{Case, CaseFilter, Component, Kind};
@@ -43,9 +46,10 @@ pub use expected::{Expected, foresee_build};
 pub use framework::{Framework, PipVersion, Wheel};
 pub use framework_code::FrameworkCode;
 pub use hash::sha256_of;
-pub use input::{InputError, choose, parse_time};
+pub(crate) use input::choose;
+pub use input::{InputError, absolute, parse_time};
 pub use manifest::{FORMAT_VERSION, Host, Manifest, Package, Source};
-pub use matrix_file::{MAX_MATRIX_BYTES, Matrix, StackGroup, absolute};
+pub use matrix_file::{MAX_MATRIX_BYTES, Matrix};
 pub use measurement::{Conditions, Measurement, Peak, PeakKind, Timing, Unit};
 pub use own::{Check, Definition, Kernel, Mount, OwnCase};
 pub use plan::{Cell, Plan, PlannedStack};
@@ -53,7 +57,9 @@ pub use preset::Preset;
 pub use record::{Code, Evidence, Library, Outcome, Record, Route, Stage, Status};
 pub use require::{Gate, Requirement, Unmet};
 pub use stack::{Cudnn, Stack};
+pub use stack_group::StackGroup;
 pub use version::Version;
+pub use wheel_name::WheelName;
 
 /// Stores a type as the text that people write for it.
 macro_rules! serde_as_text {

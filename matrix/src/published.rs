@@ -1,5 +1,6 @@
 //! What vendors publish, read from the tables in `data/`. These are claims, never measurements.
 
+mod cudnn;
 mod frameworks;
 mod gpus;
 mod libraries;
@@ -10,10 +11,15 @@ use std::{str::FromStr, sync::LazyLock};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use wildmatch::WildMatch;
 
-pub use self::frameworks::{TensorFlowRow, TorchRow, pytorch, tensorflow, tensorflow_pins};
+pub use self::cudnn::cudnn_drops;
+pub(crate) use self::cudnn::{cudnn_ptx_is_promised, never_built};
+pub(crate) use self::frameworks::torch_tag;
+pub use self::frameworks::{
+    TensorFlowRow, TorchRow, pytorch, tensorflow, tensorflow_package, tensorflow_pins,
+};
 pub use self::gpus::{GpuModel, gpus, gpus_named};
 pub use self::libraries::{library_name, toolkits_with};
-pub use self::toolkits::{Toolkit, lowest_driver, newest_cuda, parse_driver, toolkit, toolkits};
+pub use self::toolkits::{Toolkit, driver_runs, lowest_driver, newest_cuda, parse_driver, toolkit, toolkits};
 use crate::{Arch, InputError, Version, choose};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -72,6 +78,14 @@ impl Architecture {
         within(&cuda.truncated(2), &self.first_cuda, self.last_cuda.as_ref())
     }
 
+    /// `9.0 to 12.9`, or `10.0 and later`.
+    pub fn cuda_range(&self) -> String {
+        match &self.last_cuda {
+            Some(last) => format!("{} to {last}", self.first_cuda),
+            None => format!("{} and later", self.first_cuda),
+        }
+    }
+
     /// Whether `driver` comes after its last branch, whose numbers run on a little: 470 ends with 475.
     pub fn is_dropped_by(&self, driver: &Version) -> bool {
         self.last_driver.is_some_and(|last| driver.major() > last + 5)
@@ -90,33 +104,8 @@ pub fn architectures() -> &'static [Architecture] {
     &ROWS
 }
 
-#[derive(Deserialize)]
-struct CudnnBuild {
-    first: Version,
-    last: Version,
-    first_cuda: Version,
-    last_cuda: Option<Version>,
-}
-
 pub(crate) fn within(version: &Version, first: &Version, last: Option<&Version>) -> bool {
     !version.is_before(first.parts()) && last.is_none_or(|last| !last.is_before(version.parts()))
-}
-
-/// Why no release under `cudnn` exists for `cuda`, if the tables know that none does.
-pub(crate) fn never_built(cuda: &Version, cudnn: &Version) -> Option<String> {
-    static ROWS: LazyLock<Vec<CudnnBuild>> =
-        LazyLock::new(|| table(include_str!("../data/cudnn-builds.csv")));
-    let rows: Vec<_> = ROWS.iter().filter(|row| within(cudnn, &row.first, Some(&row.last))).collect();
-    if rows.iter().any(|row| within(cuda, &row.first_cuda, row.last_cuda.as_ref())) {
-        return None;
-    }
-    let first = &rows.first()?.first_cuda;
-    let range = match &rows.last()?.last_cuda {
-        Some(last) if last == first => first.to_string(),
-        Some(last) => format!("{first} to {last}"),
-        None => format!("{first} and later"),
-    };
-    Some(format!("cuDNN {cudnn} was never built for CUDA {cuda}, only for CUDA {range}"))
 }
 
 /// A GPU model's dense peaks, in GB/s and TFLOP/s.

@@ -191,6 +191,17 @@ pub struct Record {
 }
 
 impl Record {
+    /// Whether it passed or failed. An error and a skip say nothing of the combination.
+    pub fn has_verdict(&self) -> bool {
+        matches!(self.outcome.status, Status::Pass | Status::Fail)
+    }
+
+    /// `torch` and 2.5.1, of `torch==2.5.1+cu124`.
+    pub(crate) fn framework_release(&self) -> Option<(&str, Version)> {
+        let (name, release) = self.framework.as_ref()?.split_once("==")?;
+        Some((name, release.split('+').next()?.parse().ok()?))
+    }
+
     /// The cell of the plan that this record fills.
     pub fn cell(&self) -> Cell {
         let gpu = self.gpu.as_ref().map(|gpu| (gpu.name.clone(), gpu.ordinal));

@@ -1,7 +1,8 @@
 //! Small pieces of text that every format words alike.
 
-use std::{borrow::Cow, fmt::Display, sync::LazyLock};
+use std::{borrow::Cow, sync::LazyLock};
 
+pub(crate) use cusweep_matrix::text::{counted, listed};
 use regex::Regex;
 
 /// Writes control characters as escapes such as `\u{1b}`, so that a terminal shows them and does
@@ -22,15 +23,40 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-pub(crate) fn is_unprintable(c: char) -> bool {
+/// As [`printable`], for JSON, whose syntax lets through much that a terminal would obey.
+pub fn printable_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_unprintable(c) {
+            safe += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+fn is_unprintable(c: char) -> bool {
     let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let breaks_xml = matches!(c, '\u{fffe}' | '\u{ffff}');
     reorders_text || breaks_xml || (c.is_control() && c != '\n' && c != '\t')
 }
 
 /// A name made fit for one line of a table.
-pub(crate) fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     printable(text).replace(['\n', '\t'], " ")
+}
+
+/// `text` in lines of up to `width` columns, with `lead` before the first and as much space before the others.
+pub fn wrapped(text: &str, lead: &str, width: usize) -> String {
+    let indent = " ".repeat(console::measure_text_width(lead));
+    // Paths and flags stay whole, so that they can be copied.
+    let options = textwrap::Options::new(width)
+        .initial_indent(lead)
+        .subsequent_indent(&indent)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(text, options)
 }
 
 /// Cuts out the middle, because names of images and folders differ at their ends.
@@ -45,20 +71,6 @@ pub(crate) fn shortened(text: &str, most: usize) -> String {
     let head = most / 3;
     let tail = most.saturating_sub(head + 1);
     chars[..head].iter().chain(&['…']).chain(&chars[chars.len() - tail..]).collect()
-}
-
-/// `1 stack`, `2 stacks`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// `a, b, c and 4 more`.
-pub(crate) fn listed(items: &[impl Display], most: usize) -> String {
-    let shown: Vec<_> = items.iter().take(most).map(ToString::to_string).collect();
-    match items.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
 }
 
 /// At least three significant digits, which is as many as timing noise leaves.

@@ -28,7 +28,7 @@ pub(super) struct Apptainer {
 
 impl Apptainer {
     pub(super) fn open(scratch: &Path) -> Result<Self> {
-        ensure!(child::on_path("apptainer").is_some(), "Apptainer is not installed");
+        ensure!(which::which("apptainer").is_ok(), "Apptainer is not installed");
         let (host, unpacked) = (HostLibraries::find()?, tempfile::tempdir_in(scratch)?);
         let (archive, hash) = base_image::archive(&host)?;
         // A folder needs neither FUSE nor a setuid helper.
@@ -50,7 +50,7 @@ fn apptainer(action: &str) -> Command {
     command.args(["--silent", "--nocolor", action]);
     // conda-forge's build needs the helpers beside it, even when only a link to it is on PATH.
     let beside =
-        child::on_path("apptainer").and_then(|file| Some(file.canonicalize().ok()?.parent()?.to_owned()));
+        which::which("apptainer").ok().and_then(|file| Some(file.canonicalize().ok()?.parent()?.to_owned()));
     if let Ok(path) =
         env::join_paths(env::split_paths(&env::var_os("PATH").unwrap_or_default()).chain(beside))
     {

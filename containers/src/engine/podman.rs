@@ -72,7 +72,7 @@ fn remove<'a>(containers: impl IntoIterator<Item = &'a str>) {
 
 impl Podman {
     pub(super) fn open(owner: &Path, scratch: &Path) -> Result<Self> {
-        ensure!(child::on_path("podman").is_some(), "Podman is not installed");
+        ensure!(which::which("podman").is_ok(), "Podman is not installed");
         let (host, scratch) = (HostLibraries::find()?, tempfile::tempdir_in(scratch)?);
         let (archive, hash) = base_image::archive(&host)?;
         let name = format!("localhost/{}", base_image::name(&hash));

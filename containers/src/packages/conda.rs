@@ -25,7 +25,7 @@ fn client() -> Result<Command> {
         names.find(|name| child::output(Command::new(name).arg("--version")).is_ok())
     };
     let name = FOUND.get_or_init(find).as_ref().context(
-        "no conda client is installed, and CUDA before 11.7, cuDNN before 8.5 and a framework's Python come from conda-forge. \
+        "no conda client is installed, and CUDA before 11.7, cuDNN before 8.5, drivers and Pythons come from conda-forge. \
          Install micromamba, mamba or conda",
     )?;
     Ok(Command::new(name))

@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use cusweep_matrix::{Framework, Package, PipVersion, Source, Version, Wheel, published};
 
 use super::{Release, Store, conda, pip};
@@ -135,10 +135,7 @@ impl Store {
     /// The environment's prefix, installing it if need be.
     pub fn install(&self, environment: &Environment) -> Result<PathBuf> {
         let package = environment.package();
-        ensure!(
-            !self.offline || self.has(&package),
-            "{package} is not in the cache. Run once without --offline"
-        );
+        self.is_obtainable(&package)?;
         let release = Release { package: package.clone(), cuda: Vec::new() };
         let install = |scratch: &Path| {
             Ok((release, environment.install(scratch, &self.expected.constraints(&package))?))

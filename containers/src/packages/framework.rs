@@ -1,13 +1,10 @@
 //! Chooses a framework's release, and the Python for it.
 
-mod debian;
-mod loan;
-
 use anyhow::{Result, anyhow, bail, ensure};
-use cusweep_matrix::{Framework, PipVersion, Source, Version, published::Os};
+use cusweep_matrix::{Framework, PipVersion, Source, Version};
 
 use super::{Environment, Store, pip};
-use crate::{child, interrupt};
+use crate::interrupt;
 
 /// The minor versions of Python 3 that are looked through, until the framework's wheels end.
 const PYTHONS: std::ops::Range<u32> = 6..20;
@@ -43,7 +40,11 @@ impl Store {
         }
         let Some(python) = python else { return search(framework).map(Choice::Found) };
         let asked = || {
-            Ok::<_, anyhow::Error>(best(fitting(framework, python, &listed(framework.name(), python, None)?)))
+            Ok::<_, anyhow::Error>(best(fitting(
+                framework,
+                python,
+                &pip::framework_versions(framework.name(), python, None)?,
+            )))
         };
         if let Ok(Some(found)) = asked() {
             return Ok(Choice::Found(found));
@@ -53,18 +54,11 @@ impl Store {
         let other = search(framework)?;
         match asked() {
             Ok(Some(found)) => Ok(Choice::Found(found)),
-            Err(error) if !is_plain_absence(&error) => Err(error),
+            Err(error) if !pip::is_plain_absence(&error) => Err(error),
             _ if other.python == *python => Ok(Choice::Found(other)),
             _ => Ok(Choice::OtherPython(other.python)),
         }
     }
-}
-
-fn is_plain_absence(error: &anyhow::Error) -> bool {
-    let said = error.to_string();
-    said.contains("No matching distribution")
-        && !said.contains("Retrying")
-        && !said.contains("Could not fetch")
 }
 
 /// A pre-release is taken only where nothing else fits.
@@ -83,9 +77,9 @@ fn search(framework: &Framework) -> Result<Environment> {
     let (mut found, mut seen) = (Vec::new(), Vec::new());
     for python in PYTHONS.map(|minor| Version::new(&[3, minor])) {
         interrupt::check()?;
-        let versions = match listed(framework.name(), &python, None) {
+        let versions = match pip::framework_versions(framework.name(), &python, None) {
             Ok(versions) => versions,
-            Err(error) if is_plain_absence(&error) => Vec::new(),
+            Err(error) if pip::is_plain_absence(&error) => Vec::new(),
             Err(error) => bail!("cannot list {}. Check the network. pip said: {error}", framework.name()),
         };
         found.extend(fitting(framework, &python, &versions));
@@ -102,19 +96,4 @@ fn search(framework: &Framework) -> Result<Environment> {
         }
         versions => anyhow!("pip has no {framework} for Python 3.6 or later. Its versions are: {versions}"),
     })
-}
-
-/// The releases that the user's pip offers for `python`, on this machine or else on `os`.
-fn listed(name: &str, python: &Version, os: Option<Os>) -> Result<Vec<PipVersion>> {
-    let mut command = pip::pip()?;
-    command.args(["index", "versions", "--pre"]).args(loan::wheels_for(python, os));
-    let text = child::output(command.arg(name))?;
-    let list = text.lines().find_map(|line| line.strip_prefix("Available versions:")).unwrap_or_default();
-    // The last release under this name holds only a notice that the name is given up.
-    let is_notice = |version: &PipVersion| name.ends_with("-gpu") && version.release() >= &[2, 12][..];
-    Ok(list
-        .split(',')
-        .filter_map(|word| word.trim().parse().ok())
-        .filter(|version| !is_notice(version))
-        .collect())
 }

@@ -6,6 +6,7 @@ mod dockerfile;
 mod environment;
 mod framework;
 mod listing;
+mod loan;
 mod locked;
 mod pip;
 mod python;
@@ -18,7 +19,7 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use cusweep_matrix::{Package, Source, sha256_of};
 use serde::{Deserialize, Serialize};
 
@@ -82,6 +83,14 @@ impl Store {
         self.cache().is_ok_and(|cache| cache.find(package).is_some())
     }
 
+    fn is_obtainable(&self, package: &Package) -> Result<()> {
+        if self.offline && !self.has(package) {
+            Err(resolve::not_cached(&package.to_string(), ""))
+        } else {
+            Ok(())
+        }
+    }
+
     /// The bytes that a fetch in progress has written so far.
     pub fn staged_bytes(&self, package: &Package) -> u64 {
         self.cache().map_or(0, |cache| cache.staged_bytes(package))
@@ -89,10 +98,7 @@ impl Store {
 
     /// The folder that holds the package's files, downloading it if need be.
     pub fn fetch(&self, package: &Package) -> Result<PathBuf> {
-        ensure!(
-            !self.offline || self.has(package),
-            "{package} is not in the cache. Run once without --offline"
-        );
+        self.is_obtainable(package)?;
         let unpack = |scratch: &Path| self.download(package, scratch);
         self.entry(package, unpack).with_context(|| format!("cannot fetch {package}"))
     }

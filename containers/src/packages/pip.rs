@@ -1,4 +1,4 @@
-//! NVIDIA's wheels, through the user's pip.
+//! Wheels, through the user's pip.
 
 use std::{
     fs::{self, File},
@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use cusweep_matrix::{Package, Source, Version};
+use cusweep_matrix::{Package, PipVersion, Source, Version, published::Os};
 use walkdir::WalkDir;
 
 use super::{ARCHIVE_HASH, Offer, Patience, Release};
@@ -61,14 +61,13 @@ pub(super) fn releases(name: &str, patience: Patience) -> Result<Vec<Offer>> {
 /// Pre-releases and the placeholders that NVIDIA publishes as 0.0.1 are left out. A version that
 /// exists only as a post-release has that as its build.
 fn versions(text: &str) -> Vec<(Version, Option<String>)> {
-    let list = text.lines().find_map(|line| line.strip_prefix("Available versions:")).unwrap_or_default();
-    let release = |word: &str| match word.trim().split_once(".post") {
+    let release = |word: &str| match word.split_once(".post") {
         Some((version, post)) => {
             Some((version.parse().ok()?, Some(format!("post{}", post.parse::<u32>().ok()?))))
         }
         None => Some((word.parse().ok()?, None)),
     };
-    let mut versions: Vec<(Version, _)> = list.split(',').filter_map(release).collect();
+    let mut versions: Vec<(Version, _)> = offered(text).filter_map(release).collect();
     versions.retain(|(version, _)| version.major() > 0);
     versions.sort();
     versions.dedup_by(|later, earlier| later.0 == earlier.0);
@@ -105,6 +104,48 @@ pub(super) fn unpack(package: &Package, scratch: &Path) -> Result<PathBuf> {
     }
     fs::write(files.join(ARCHIVE_HASH), hash::of_file(&wheel)?)?;
     Ok(files)
+}
+
+/// The versions in the answer of `pip index versions`.
+fn offered(text: &str) -> impl Iterator<Item = &str> {
+    let list = text.lines().find_map(|line| line.strip_prefix("Available versions:"));
+    list.unwrap_or_default().split(',').map(str::trim)
+}
+
+/// pip's flags for the wheels of one Python, on this machine or else on x86-64 under `os`.
+pub(super) fn wheels_for(python: &Version, os: Option<Os>) -> Vec<String> {
+    let platforms = match os {
+        None => Vec::new(),
+        Some(Os::Windows) => vec!["win_amd64".to_owned()],
+        // pip takes manylinux2014 to include the earlier ones, but does not do so for later tags.
+        Some(_) => {
+            let later = (17..50).map(|glibc| format!("manylinux_2_{glibc}_x86_64"));
+            later.chain(["manylinux2014_x86_64".to_owned()]).collect()
+        }
+    };
+    let platforms = platforms.into_iter().map(|platform| format!("--platform={platform}"));
+    ["--only-binary=:all:".to_owned(), format!("--python-version={python}")]
+        .into_iter()
+        .chain(platforms)
+        .collect()
+}
+
+/// The releases that the user's pip offers for `python`, on this machine or else on `os`.
+pub(super) fn framework_versions(name: &str, python: &Version, os: Option<Os>) -> Result<Vec<PipVersion>> {
+    let mut command = pip()?;
+    command.args(["index", "versions", "--pre"]).args(wheels_for(python, os));
+    let text = child::output(command.arg(name))?;
+    // The last release under this name holds only a notice that the name is given up.
+    let is_notice = |version: &PipVersion| name.ends_with("-gpu") && version.release() >= &[2, 12][..];
+    Ok(offered(&text).filter_map(|word| word.parse().ok()).filter(|version| !is_notice(version)).collect())
+}
+
+/// Whether pip failed only because its index has no such wheel.
+pub(super) fn is_plain_absence(error: &anyhow::Error) -> bool {
+    let said = error.to_string();
+    said.contains("No matching distribution")
+        && !said.contains("Retrying")
+        && !said.contains("Could not fetch")
 }
 
 #[cfg(test)]

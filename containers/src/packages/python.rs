@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use cusweep_matrix::{Package, Source, Version, lock::Fingerprint};
 
 use super::{Release, Store, conda, environment::pip_install, locked::fingerprint};
@@ -21,10 +21,7 @@ impl Store {
 
     /// Its prefix, installing it if need be.
     pub fn python(&self, package: &Package) -> Result<PathBuf> {
-        ensure!(
-            !self.offline || self.has(package),
-            "{package} is not in the cache. Run once without --offline"
-        );
+        self.is_obtainable(package)?;
         let install = |scratch: &Path| {
             let prefix = scratch.join("prefix");
             conda::install_python(&package.version, &prefix)?;

@@ -174,7 +174,7 @@ impl Store {
     }
 }
 
-fn not_cached(what: &str, instead: &str) -> anyhow::Error {
+pub(super) fn not_cached(what: &str, instead: &str) -> anyhow::Error {
     anyhow!("{what} is not in the cache{instead}. Run once without --offline")
 }
 

@@ -1,18 +1,31 @@
 //! `cusweep dockerfile`.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use cusweep_containers::Store;
 use cusweep_matrix::{PlannedStack, Stack, Status};
 
-use super::fleet::runs;
 use crate::exit::{Code, refuse};
-use crate::output::{counted, joined, note, print};
+use crate::output::{counted, listed, note, print};
+use crate::run_folder::read::{self, Runs};
 
-pub(crate) fn dockerfile(run: &Path, typed: Option<&str>) -> Result<Code> {
-    let runs::Runs { manifest, records, .. } = runs::read(&[run])?;
-    let stack = find(&manifest.plan.stacks, typed.unwrap_or_default())?;
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  cusweep dockerfile runs/nightly wheel:cuda-12.4+cudnn-9 > Dockerfile
+  cusweep dockerfile runs/nightly torch | docker build -t works -";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A run folder
+    run: PathBuf,
+    /// A stack's id, or a part of it that no other has [default: the run's only stack]
+    stack: Option<String>,
+}
+
+pub(crate) fn run(Args { run, stack }: Args) -> Result<Code> {
+    let Runs { manifest, records, .. } = read::runs(&[run])?;
+    let stack = find(&manifest.plan.stacks, &stack.unwrap_or_default())?;
     let packages = manifest.packages.get(&stack.id).map_or(&[][..], Vec::as_slice);
     match Store::open(true).dockerfile(stack, packages) {
         Ok(text) => print(&text)?,
@@ -37,16 +50,13 @@ pub(crate) fn dockerfile(run: &Path, typed: Option<&str>) -> Result<Code> {
 fn find<'a>(stacks: &'a [PlannedStack], typed: &str) -> Result<&'a PlannedStack> {
     let word = typed.trim().to_lowercase();
     let found: Vec<_> = stacks.iter().filter(|stack| stack.id.to_lowercase().contains(&word)).collect();
-    let listed = |stacks: Vec<&PlannedStack>| {
-        let more = if stacks.len() > 20 { ", ..." } else { "" };
-        joined(stacks.iter().take(20).map(|stack| &stack.id)) + more
-    };
+    let ids = |stacks: Vec<&PlannedStack>| listed(stacks.iter().map(|stack| &stack.id), 20);
     match (found.iter().find(|stack| stack.id.to_lowercase() == word), found.len()) {
         (Some(stack), _) => Ok(stack),
         (None, 1) => Ok(found[0]),
         (None, 0) => {
-            refuse!("the run has no stack `{typed}`. Its stacks are: {}", listed(stacks.iter().collect()))
+            refuse!("the run has no stack `{typed}`. Its stacks are: {}", ids(stacks.iter().collect()))
         }
-        (None, _) => refuse!("name one of these stacks after the run folder: {}", listed(found)),
+        (None, _) => refuse!("name one of these stacks after the run folder: {}", ids(found)),
     }
 }

@@ -1,33 +1,50 @@
 //! `cusweep inspect`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cusweep_kernels::{Binary, Inspection};
 use cusweep_matrix::published::{self, Architecture};
 use cusweep_matrix::{Arch, Cause, Coverage, Evidence, Route};
-use cusweep_reports::printable;
+use cusweep_reports::one_line;
 use serde_json::{Value, json};
 
 use crate::exit::{Code, refuse};
 use crate::output::{joined, note, print, print_json, table};
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  cusweep inspect /usr/local/cuda/lib64/libcublas.so
+  cusweep inspect dist/mine.whl --require sm_75,sm_90,sm_120";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A shared library, a DLL, an executable, a wheel or a folder
+    path: PathBuf,
+    /// Exit with 1 unless it holds machine code that runs on each of these targets
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Arch::from_user)]
+    require: Vec<Arch>,
+    /// Print JSON, with the counts of entries for each file
+    #[arg(long)]
+    json: bool,
+}
 
 /// Kepler. No package has a toolkit for anything older.
 const OLDEST_GPU: Arch = Arch::sm(30);
 
 type Judged = (&'static Architecture, Result<(Route, Arch), Cause>);
 
-pub(crate) fn inspect(path: &Path, required: &[Arch], as_json: bool) -> Result<Code> {
-    let found = match cusweep_kernels::inspect(path) {
+pub(crate) fn run(Args { path, require, json: as_json }: Args) -> Result<Code> {
+    let found = match cusweep_kernels::inspect(&path) {
         Ok(found) => found,
         Err(error) => refuse!("cannot inspect {}: {error}", path.display()),
     };
-    let coverage = found.main.as_ref().map(|main| main.entries().coverage()).unwrap_or_default();
-    if as_json { print_json(&json(path, &found, &coverage)) } else { print(&text(&found, &coverage)) }?;
+    let coverage = found.coverage();
+    if as_json { print_json(&json(&path, &found, &coverage)) } else { print(&text(&found, &coverage)) }?;
     for problem in &found.unread {
         note(&format!("error: left out {}", one_line(problem)));
     }
-    let lacking: Vec<_> = required.iter().filter_map(|&target| lack(&coverage, target)).collect();
+    let lacking: Vec<_> = require.iter().filter_map(|&target| lack(&coverage, target)).collect();
     lacking.iter().for_each(|lack| note(&format!("unmet: {lack}")));
     Ok(match (lacking.is_empty(), found.unread.is_empty()) {
         (false, _) => Code::Defect,
@@ -82,10 +99,6 @@ fn json(path: &Path, found: &Inspection, coverage: &Coverage) -> Value {
         "files": found.files.iter().map(file).collect::<Value>(),
         "unread": found.unread,
     })
-}
-
-fn one_line(text: &str) -> String {
-    printable(text).replace(['\n', '\t'], " ")
 }
 
 fn or_none<T: ToString>(items: impl IntoIterator<Item = T>) -> String {

@@ -5,10 +5,38 @@ use cusweep_containers::{Listing, Store};
 use cusweep_matrix::{Case, Cause, Preset, published};
 use strum::IntoEnumIterator;
 
+use crate::exit::Code;
 use crate::output::{joined, note, print, table};
-use crate::{cli::Topic, exit::Code};
 
-pub(crate) fn list(topic: Topic, offline: bool) -> Result<Code> {
+pub(crate) const EXAMPLES: &str = "Examples:\n  cusweep list cases\n  cusweep list cuda --offline";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[arg(ignore_case = true)]
+    topic: Topic,
+    /// For cuda and cudnn, show only the cached versions
+    #[arg(long)]
+    offline: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Topic {
+    /// The checks, with their units
+    Cases,
+    /// The GPU architectures, with the toolkits that know them
+    #[value(alias = "arch")]
+    Targets,
+    /// The built-in matrices
+    Presets,
+    /// Why a cell fails, and what to do
+    Causes,
+    /// The CUDA versions that pip and the conda client offer
+    Cuda,
+    /// The cuDNN versions that they offer
+    Cudnn,
+}
+
+pub(crate) fn run(Args { topic, offline }: Args) -> Result<Code> {
     let text = match topic {
         Topic::Cases => cases(),
         Topic::Targets => targets(),
@@ -36,12 +64,8 @@ fn cases() -> String {
 
 fn targets() -> String {
     let row = |row: &published::Architecture| {
-        let cuda = match &row.last_cuda {
-            Some(last) => format!("{} to {last}", row.first_cuda),
-            None => format!("{} and later", row.first_cuda),
-        };
         let default = if row.default { "yes" } else { "" };
-        [row.arch.to_string(), row.family.clone(), cuda, default.into(), row.examples.clone()]
+        [row.arch.to_string(), row.family.clone(), row.cuda_range(), default.into(), row.examples.clone()]
     };
     table(
         ["TARGET", "FAMILY", "CUDA, AS PUBLISHED", "DEFAULT", "EXAMPLES"],

@@ -1,30 +1,36 @@
 //! `cusweep completions` and `cusweep man`, both made from the command line's own description.
 
 use anyhow::Result;
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::{cli::Cli, exit::Code, output::print};
+use crate::{exit::Code, output::print};
+
+pub(crate) const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  source <(cusweep completions bash)
+  cusweep completions fish > ~/.config/fish/completions/cusweep.fish";
+pub(crate) const MAN_EXAMPLES: &str =
+    "Examples:\n  cusweep man | man -l -\n  cusweep man > ~/.local/share/man/man1/cusweep.1";
 
 /// Generators list hidden commands too, and the probe is not for people.
-fn public() -> Command {
-    let whole = Cli::command();
+fn public(whole: &Command) -> Command {
     let shown = whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let bare = Command::new("cusweep").version(env!("CARGO_PKG_VERSION")).disable_help_subcommand(true);
     bare.about(env!("CARGO_PKG_DESCRIPTION")).subcommands(shown)
 }
 
-pub(crate) fn completions(shell: Shell) -> Result<Code> {
+pub(crate) fn completions(cli: &Command, shell: Shell) -> Result<Code> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut public(), "cusweep", &mut script);
+    clap_complete::generate(shell, &mut public(cli), "cusweep", &mut script);
     print(&String::from_utf8(script)?)?;
     Ok(Code::Done)
 }
 
 /// One page, with a section for each command.
-pub(crate) fn man() -> Result<Code> {
-    let (mut whole, mut page) = (public(), Vec::new());
+pub(crate) fn man(cli: &Command) -> Result<Code> {
+    let (mut whole, mut page) = (public(cli), Vec::new());
     whole.build();
     let top = Man::new(whole.clone());
     top.render_title(&mut page)?;

@@ -1,21 +1,16 @@
-//! Every command but `sweep`.
+//! One module for each command but `sweep`, with its `Args`, its `EXAMPLES` and its `run`. None uses another's
+//! work, and `plan` only reads the arguments of those that it schedules.
 
-pub(crate) mod advice;
-mod cache;
-pub(crate) mod diagnosis;
-mod dockerfile;
-mod dry_run;
-pub(crate) mod fleet;
-mod inspect;
-mod list;
-mod manual;
-pub(crate) mod reading;
-
-pub(crate) use self::{
-    cache::cache,
-    dockerfile::dockerfile,
-    dry_run::dry_run,
-    inspect::inspect,
-    list::list,
-    manual::{completions, man},
-};
+pub(crate) mod advise;
+pub(crate) mod cache;
+pub(crate) mod compare;
+pub(crate) mod dockerfile;
+pub(crate) mod doctor;
+pub(crate) mod explain;
+pub(crate) mod inspect;
+pub(crate) mod list;
+pub(crate) mod manual;
+pub(crate) mod merge;
+pub(crate) mod plan;
+pub(crate) mod report;
+pub(crate) mod snapshot;

@@ -15,9 +15,9 @@ use humantime::format_duration;
 use signal_hook::consts::SIGKILL;
 use tempfile::TempDir;
 
-use super::{Place, Prober, TIME_TO_START};
+use super::{COMMAND, Place, Prober, TIME_TO_START};
 use crate::run_folder::{LOGS, unwritable};
-use crate::{cli::PROBE, signals};
+use crate::signals;
 
 /// A step that keeps showing progress still ends after this many timeouts.
 const STEP_LIMIT: u32 = 12;
@@ -233,7 +233,7 @@ fn task(prober: &Prober<'_>, place: &Place, job: &Job, folder: &Path) -> Task {
     }
     Task {
         program: prober.program.to_owned(),
-        args: vec![PROBE.into()],
+        args: vec![COMMAND.into()],
         env: env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
         folder: folder.to_owned(),
         read_only: place.read_only.clone(),

@@ -14,6 +14,8 @@ use cusweep_matrix::protocol::{Event, Job};
 
 use self::launch::Probe;
 
+/// The hidden subcommand that starts a probe.
+pub(crate) const COMMAND: &str = "__probe";
 /// A short `--timeout` is meant for cases, not for a busy engine or a cold driver.
 const TIME_TO_START: Duration = Duration::from_secs(60);
 

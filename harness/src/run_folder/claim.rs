@@ -1,8 +1,8 @@
 //! Decides whether a folder may be written to, and whether the run in it goes on.
 
 use std::{
-    fs::{self, File},
-    io::{self, ErrorKind, Read},
+    fs,
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
 
@@ -10,13 +10,16 @@ use anyhow::{Context, Result};
 use cusweep_containers::lock::{self, Lock, Mode};
 use cusweep_matrix::{FORMAT_VERSION, Hardware, Manifest};
 
-use super::{LOCK, LOGS, MANIFEST, PINS, RECORDS, REPORT, RESULTS, UNREADABLE, WORK, records::Kept};
+use super::{
+    BOM, LOCK, LOGS, MANIFEST, MAX_MANIFEST_MIB, PINS, RECORDS, REPORT, RESULTS, UNREADABLE, WORK,
+    records::Kept,
+};
 use crate::exit::{Refusal, refuse};
+use crate::files;
 use crate::output::{counted, joined, note};
 
 /// The manifest is last, so that a move that is cut short still leaves a folder known as ours.
 const OWN_NAMES: [&str; 8] = [REPORT, RESULTS, RECORDS, UNREADABLE, PINS, LOGS, WORK, MANIFEST];
-const MAX_MANIFEST_BYTES: u64 = 256 << 20;
 const WAY_OUT: &str = "Use --fresh to set it aside, or choose another --out";
 
 pub(super) struct Claim {
@@ -89,10 +92,8 @@ fn read_manifest(folder: &Path) -> Result<Option<serde_json::Value>> {
             );
         }
     }
-    let mut bytes = Vec::new();
-    let _ = File::open(folder.join(MANIFEST))
-        .and_then(|file| file.take(MAX_MANIFEST_BYTES).read_to_end(&mut bytes));
-    match serde_json::from_slice::<serde_json::Value>(&bytes) {
+    let bytes = files::read_up_to(&folder.join(MANIFEST), MAX_MANIFEST_MIB << 20).unwrap_or_default();
+    match serde_json::from_slice::<serde_json::Value>(bytes.strip_prefix(BOM).unwrap_or(&bytes)) {
         Ok(json) if json["format_version"].is_u64() => Ok(Some(json)),
         _ => refuse!(
             "{} is not part of a run that cusweep can read, and is left as it is. Choose another --out",
@@ -110,7 +111,7 @@ fn resume(folder: &Path, earlier: serde_json::Value, wanted: Manifest) -> Result
         Ok(manifest) => manifest,
         Err(error) => refuse!("{MANIFEST} in {shown} is damaged: {error}. {WAY_OUT}"),
     };
-    if !earlier.plan.merged.is_empty() {
+    if earlier.is_merged() {
         refuse!("{shown} holds merged runs, which no sweep can resume. {WAY_OUT}");
     }
     if earlier.plan != wanted.plan {

@@ -1,7 +1,10 @@
 //! The run folder. Records are appended as they arrive; every other file appears whole.
 
 mod claim;
+mod inside;
 mod journal;
+pub(crate) mod merged;
+pub(crate) mod read;
 mod records;
 
 use std::{
@@ -23,9 +26,9 @@ pub(crate) use self::records::OpenCells;
 pub(crate) const MANIFEST: &str = "run.json";
 pub(crate) const RECORDS: &str = "records.jsonl";
 const UNREADABLE: &str = "records.unreadable";
-pub(crate) const RESULTS: &str = "results.csv";
+const RESULTS: &str = "results.csv";
 pub(crate) const REPORT: &str = "report.html";
-pub(crate) const LOCK: &str = ".cusweep.lock";
+const LOCK: &str = ".cusweep.lock";
 pub(crate) const LOGS: &str = "logs";
 const WORK: &str = "work";
 
@@ -33,6 +36,10 @@ const WORK: &str = "work";
 /// a time that grows with the square of the plan.
 const PINS: &str = ".cusweep.pins";
 const DRAFT: &str = ".cusweep.draft";
+
+const MAX_MANIFEST_MIB: u64 = 256;
+/// An editor may have put this before a file's first line.
+const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub(crate) struct RunFolder {
     /// As it was typed, for messages.

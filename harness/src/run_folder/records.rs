@@ -11,7 +11,7 @@ use std::{
 use anyhow::Result;
 use cusweep_matrix::{Cell, Manifest, Record, Status, Version};
 
-use super::{RECORDS, UNREADABLE, write_whole};
+use super::{BOM, RECORDS, UNREADABLE, write_whole};
 use crate::output::{counted, note};
 
 /// Twice the longest event that a probe may send. A longer line is taken in pieces, which are unusable.
@@ -44,7 +44,7 @@ pub(super) fn each_line(path: &Path, mut take: impl FnMut(&[u8]) -> Result<()>) 
     };
     let mut line = Vec::new();
     while (&mut file).take(LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
-        let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        let text = line.strip_prefix(BOM).unwrap_or(&line).trim_ascii();
         if !text.is_empty() {
             take(text)?;
         }

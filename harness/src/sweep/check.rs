@@ -5,10 +5,10 @@ use std::{env, path::PathBuf, time::Duration};
 use anyhow::{Result, bail};
 use cusweep_containers::{Store, host_tools};
 use cusweep_matrix::protocol::{CheckCommand, Event, Job, Step};
-use cusweep_matrix::{Check, Definition, Gpu, Outcome, Stack, Stage, Version};
+use cusweep_matrix::{Check, Definition, Gpu, Outcome, Stack, Stage, Version, WheelName};
 
+use super::own_files::{Paths, is_wheel_file};
 use super::{Sweep, gpu::blame_container, prepare::usable, work::Work};
-use crate::own_files::{Paths, is_wheel_file};
 use crate::probe::{Answer, Place, Prober};
 
 /// For a stack that has no Python, unless the check or its wheel names another.
@@ -166,6 +166,5 @@ impl Sweep<'_> {
 
 /// The one Python that a wheel's file is for: 3.10 of `a-1-cp310-cp310-linux_x86_64.whl`.
 fn built_for(wheel: &str) -> Option<Version> {
-    let abi = wheel.strip_suffix(".whl")?.rsplit('-').nth(1)?.strip_prefix("cp3")?;
-    Some(Version::new(&[3, abi.trim_end_matches('m').parse().ok()?]))
+    WheelName::of(wheel).filter(|name| name.abi_tag.starts_with("cp3"))?.python()
 }

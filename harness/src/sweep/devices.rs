@@ -7,10 +7,11 @@ use cusweep_containers::{Engine, interrupt};
 use cusweep_matrix::protocol::{Event, Job};
 use cusweep_matrix::{Gpu, Hardware, Host};
 
+use super::SweepArgs;
 use super::grant;
+use crate::exit::refuse;
 use crate::output::{joined, note};
 use crate::probe::{Answer, Place, Prober};
-use crate::{cli::SweepArgs, exit::refuse};
 
 pub(super) fn host(args: &SweepArgs, program: &Path) -> Result<Host> {
     let is_none = |word: &String| word.trim().eq_ignore_ascii_case("none");
@@ -42,8 +43,7 @@ pub(crate) fn discover(program: &Path, timeout: Duration) -> Result<Hardware> {
     let library_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let folders = env::split_paths(&library_path).filter_map(|folder| std::path::absolute(folder).ok());
     let job = Job::Hardware { driver_dirs: folders.filter(|folder| folder.to_str().is_some()).collect() };
-    // A scheduler may name a temporary folder that this node lacks.
-    let work = tempfile::tempdir().or_else(|_| tempfile::tempdir_in("/tmp"))?;
+    let work = crate::files::scratch_folder()?;
     let work = &std::path::absolute(work.path())?;
     let prober = Prober { engine: &Engine::process(), program, work, run_folder: None, timeout };
     match prober.ask(&Place::default(), &job)? {

@@ -8,13 +8,27 @@ use cusweep_containers::{Engine, interrupt};
 use cusweep_matrix::protocol::{Event, Job};
 use cusweep_matrix::{Gpu, Hardware};
 
+use super::SweepArgs;
 use super::handover;
-use crate::cli::{EngineChoice, SweepArgs};
 use crate::probe::{Answer, Place, Prober};
 use crate::{output::note, run_folder::RunFolder};
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum EngineChoice {
+    /// The first of the others that can run the probe, and reach the GPU if there is one
+    Auto,
+    /// A container for each probe
+    Docker,
+    /// The same through Podman, which gets GPUs through CDI
+    Podman,
+    /// The same through Apptainer, which needs neither root nor a daemon
+    Apptainer,
+    /// A child process with a cleaned environment
+    Process,
+}
+
 /// In the order in which `auto` tries them.
-pub(crate) const CONTAINER_ENGINES: [EngineChoice; 3] =
+const CONTAINER_ENGINES: [EngineChoice; 3] =
     [EngineChoice::Docker, EngineChoice::Podman, EngineChoice::Apptainer];
 
 pub(super) fn choose(
@@ -67,4 +81,18 @@ pub(crate) fn open(
     };
     gpu.map_or(Ok(()), |gpu| handover::expect_gpu(&engine, &seen, gpu))?;
     Ok(engine)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+
+    use super::EngineChoice;
+
+    #[test]
+    fn a_runner_can_name_each_engine_of_the_command_line() {
+        let values = EngineChoice::value_variants().iter().filter_map(ValueEnum::to_possible_value);
+        let names: Vec<_> = values.map(|value| value.get_name().to_owned()).collect();
+        assert_eq!(names, cusweep_matrix::fleet::Runner::ENGINES);
+    }
 }

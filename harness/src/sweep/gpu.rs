@@ -24,8 +24,9 @@ impl Sweep<'_> {
     }
 
     fn run_suite(&self, prober: &Prober<'_>, work: &Work<'_>, gpu: &Gpu) -> Result<()> {
-        let cells = work.cells.iter().filter(|cell| cell.is_on(gpu) && !is(work.stack, cell, is_check));
-        let steps: Vec<_> = cells.map(|cell| Step { case: cell.case.clone(), arch: cell.arch }).collect();
+        let mut cells = work.cells.iter().filter(|cell| cell.is_on(gpu) && !is(work.stack, cell, is_check));
+        let steps: Vec<_> =
+            cells.clone().map(|cell| Step { case: cell.case.clone(), arch: cell.arch }).collect();
         if steps.is_empty() {
             return Ok(());
         }
@@ -38,7 +39,6 @@ impl Sweep<'_> {
         place.gpu = Some(gpu.uuid.clone());
         place.jit_cache = Some(jit_cache.path().to_owned());
         if let Some(outcome) = self.hand_over(prober, &place, &driver_dirs, gpu) {
-            let mut cells = work.cells.iter().filter(|cell| cell.is_on(gpu));
             return cells.try_for_each(|cell| self.record(work, cell, outcome.clone(), None));
         }
         let job = |steps| {

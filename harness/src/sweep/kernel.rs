@@ -8,8 +8,8 @@ use cusweep_kernels::find_headers;
 use cusweep_matrix::protocol::{KernelFiles, StackFiles};
 use cusweep_matrix::{Definition, Source, Stack};
 
+use super::own_files::Paths;
 use super::{Sweep, prepare::usable, work::Work};
-use crate::own_files::Paths;
 
 impl Sweep<'_> {
     pub(super) fn prepare_kernels(&self, work: &mut Work<'_>) -> Result<()> {

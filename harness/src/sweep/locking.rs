@@ -4,9 +4,8 @@ use std::{
     collections::BTreeMap,
     env::consts::ARCH,
     ffi::OsString,
-    fs::{self, File},
-    io::{ErrorKind, Read, Write},
-    os::unix::fs::PermissionsExt,
+    fs::File,
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
@@ -16,8 +15,10 @@ use cusweep_matrix::lock::{LockFile, Locked, LockedImage, MAX_LOCK_BYTES};
 use cusweep_matrix::{DriverSource, Plan, PlannedStack, Stack};
 
 use super::Sweep;
-use crate::output::{counted, joined, note};
-use crate::{cli::SweepArgs, exit::refuse, probe::Prober, run_folder::RunFolder};
+use super::SweepArgs;
+use crate::files::{Draft, folder_of, read_up_to};
+use crate::output::{counted, listed, note};
+use crate::{exit::refuse, probe::Prober, run_folder::RunFolder};
 
 const DEFAULT_NAME: &str = "cusweep.lock";
 const TO_ADD: &str = "Sweep once with --lock and without --locked to add";
@@ -47,7 +48,7 @@ impl Locking {
             }
             if args.locked {
                 check_plan(path, &file, plan)?;
-            } else if let Err(error) = tempfile::tempfile_in(folder_of(path)) {
+            } else if let Err(error) = Draft::of(path) {
                 refuse!(
                     "cannot write the lock file {}: {error}. Check the path, or add --locked",
                     path.display()
@@ -124,8 +125,7 @@ fn check_plan(path: &Path, file: &LockFile, plan: &Plan) -> Result<()> {
     };
     let absent: Vec<_> = plan.stacks.iter().filter(is_absent).map(|stack| &stack.id).collect();
     if !absent.is_empty() {
-        let more = if absent.len() > 5 { format!(" and {} more", absent.len() - 5) } else { String::new() };
-        refuse!("{} lacks {}{more}. {TO_ADD} what is new", path.display(), joined(absent.iter().take(5)));
+        refuse!("{} lacks {}. {TO_ADD} what is new", path.display(), listed(absent, 5));
     }
     let is_local = |stack: &&PlannedStack| {
         matches!(stack.stack.base(), Some(Stack::Dir { .. }))
@@ -141,16 +141,11 @@ fn check_plan(path: &Path, file: &LockFile, plan: &Plan) -> Result<()> {
 }
 
 fn read(path: &Path) -> Result<Option<LockFile>> {
-    let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(MAX_LOCK_BYTES as u64 + 1).read_to_end(&mut bytes)) {
+    match read_up_to(path, MAX_LOCK_BYTES as u64 + 1) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => refuse!("cannot read the lock file {}: {error}. Check the path", path.display()),
-        Ok(_) => LockFile::parse(&bytes, ARCH).map(Some).with_context(|| path.display().to_string()),
+        Ok(bytes) => LockFile::parse(&bytes, ARCH).map(Some).with_context(|| path.display().to_string()),
     }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Shards may end at the same moment, so they take turns, and each reads the file anew.
@@ -163,11 +158,7 @@ fn add(path: &Path, used: LockFile) -> Result<()> {
     let mut file = before.clone().unwrap_or_else(|| LockFile::new(ARCH));
     file.add(used);
     if before.as_ref() != Some(&file) {
-        let usual = fs::Permissions::from_mode(0o666);
-        let mut draft = tempfile::Builder::new().permissions(usual).tempfile_in(folder_of(real))?;
-        draft.write_all(file.to_json().as_bytes())?;
-        draft.as_file().sync_all()?;
-        draft.persist(real)?;
+        Draft::of(real)?.commit(&file.to_json())?;
     }
     Ok(())
 }

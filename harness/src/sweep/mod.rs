@@ -1,9 +1,11 @@
 //! A sweep, phase by phase: choose the packages, fetch them while building, then run on the GPUs.
 
+mod args;
 mod build;
 mod check;
 pub(crate) mod devices;
 mod driver;
+mod dry_run;
 pub(crate) mod engine;
 mod framework;
 mod gpu;
@@ -11,9 +13,10 @@ mod grant;
 mod handover;
 mod kernel;
 mod locking;
-mod pool;
+mod own_files;
 mod prepare;
 mod progress;
+pub(crate) mod request;
 mod resolve;
 mod work;
 
@@ -22,15 +25,15 @@ use std::{num::NonZero, path::Path, sync::mpsc, thread};
 use anyhow::{Context, Result, ensure};
 use cusweep_containers::{Store, interrupt};
 use cusweep_matrix::{Cause, Gate, Host, Outcome, Plan, Record, Stage, Status};
-use cusweep_reports::{printable, render_terminal};
 
-use self::{locking::Locking, progress::Progress, work::Work};
-use crate::output::{has_colour, note, print};
+pub(crate) use self::args::{EXAMPLES, SweepArgs};
+use self::{args::FailOn, locking::Locking, progress::Progress, work::Work};
+use crate::output::{note, print_summary};
 use crate::{
-    cli::{FailOn, SweepArgs},
     exit::Code,
     probe::Prober,
     run_folder::{OpenCells, RunFolder},
+    signals, threads,
 };
 
 /// Stacks that are looked up or downloaded at once. This waits on the network, not on cores.
@@ -50,7 +53,12 @@ struct Sweep<'a> {
     engine: Option<&'static str>,
 }
 
-pub(crate) fn run(args: &SweepArgs, plan: Plan) -> Result<Code> {
+pub(crate) fn run(args: &SweepArgs) -> Result<Code> {
+    let plan = request::plan(args)?;
+    if args.dry_run {
+        return dry_run::dry_run(&plan);
+    }
+    signals::catch()?;
     let program = std::env::current_exe().context("cannot find cusweep's own binary. Is /proc mounted?")?;
     let locking = Locking::open(args, &plan)?;
     let host = devices::host(args, &program)?;
@@ -68,8 +76,7 @@ pub(crate) fn run(args: &SweepArgs, plan: Plan) -> Result<Code> {
     filled.and(locked)?;
 
     let (manifest, records, report) = folder.finish()?;
-    let summary = render_terminal(&manifest, &records, has_colour());
-    print(&format!("{}\n\n{}\n", summary.trim_end(), printable(&report.to_string_lossy())))?;
+    print_summary(&manifest, &records, &report)?;
     let is_surprised = args.fail_on == Some(FailOn::Surprise) && records.iter().any(Record::is_surprise);
     if is_surprised || !Gate::of(&manifest, &records).unmet.is_empty() {
         return Ok(Code::Defect);
@@ -134,7 +141,7 @@ fn fill(
 
 impl Sweep<'_> {
     fn phases(&self, prober: &Prober<'_>, works: &mut Vec<Work<'_>>) -> Result<()> {
-        pool::for_each(works.iter_mut(), DOWNLOADS, |work| self.resolve(work))?;
+        threads::for_each(works.iter_mut(), DOWNLOADS, |work| self.resolve(work))?;
         self.folder.save_pins()?;
         works.retain(|work| !work.cells.is_empty());
         self.announce(works);
@@ -144,9 +151,9 @@ impl Sweep<'_> {
         let pieces = jobs.div_ceil(works.len().max(1));
         let (ready, batches) = mpsc::channel();
         thread::scope(|scope| {
-            let builders =
-                scope.spawn(|| pool::for_each(batches.into_iter(), jobs, |batch| self.build(prober, &batch)));
-            let fetched = pool::for_each(works.iter_mut(), DOWNLOADS, |work| {
+            let builders = scope
+                .spawn(|| threads::for_each(batches.into_iter(), jobs, |batch| self.build(prober, &batch)));
+            let fetched = threads::for_each(works.iter_mut(), DOWNLOADS, |work| {
                 self.prepare(prober, work)?;
                 self.prepare_kernels(work)?;
                 self.prepare_checks(prober, work)?;
@@ -155,7 +162,7 @@ impl Sweep<'_> {
                 Ok(())
             });
             drop(ready);
-            pool::join(builders).and(fetched)
+            threads::join(builders).and(fetched)
         })?;
 
         self.folder.save_pins()?;
@@ -163,7 +170,7 @@ impl Sweep<'_> {
 
         // Only now, so that no compiler competes for the cores that feed the GPUs.
         let gpus = &self.host.hardware.gpus;
-        pool::for_each(gpus.iter(), gpus.len(), |gpu| {
+        threads::for_each(gpus.iter(), gpus.len(), |gpu| {
             works.iter().try_for_each(|work| self.run_on(prober, work, gpu))
         })
     }

@@ -3,7 +3,7 @@
 use cusweep_matrix::advice::{self, Card, Question, Verdict};
 use cusweep_matrix::{Arch, published::Os};
 
-use crate::{advise, holds, json};
+use super::{advise, holds, json};
 
 #[test]
 fn an_old_tensorflow_gets_its_libraries_drivers_pythons_and_pins() {

@@ -5,8 +5,8 @@ use std::{fs, io::Write, path::Path};
 use cusweep_matrix::{Host, Manifest, Plan};
 use serde_json::json;
 
+use super::{holds, json};
 use crate::common::compile_library;
-use crate::{holds, json};
 
 #[test]
 fn a_wheel_is_judged_by_what_it_holds() {
@@ -69,7 +69,7 @@ fn only_work_that_ran_overturns_a_refusal() {
     assert_eq!(verdict(fine, "tensorflow==2.2.0 10.2 7.6.5 sm_75 fail ran"), "works");
     let failed = made_up_run(temp.path(), "tensorflow-gpu==2.2.0 10.1 7.6.5 sm_75 fail ran");
     assert_eq!(json(&format!("{fine} {failed}"))["cause"], "wrong-result");
-    assert!(!crate::advise(&format!("{fine} {failed}")).stdout.contains('\u{1b}'));
+    assert!(!super::advise(&format!("{fine} {failed}")).stdout.contains('\u{1b}'));
 
     assert_eq!(
         verdict("--gpu T4 --framework torch==99.0.0", "torch==99.0.0 13.0 9.1.0 sm_75 pass ran"),

@@ -1,11 +1,10 @@
 //! Runs the real binary, as a user would.
 
-// Each test binary uses its own share of this.
-#![allow(dead_code)]
-
 pub(crate) mod debian;
 pub(crate) mod engines;
 pub(crate) mod mirror;
+pub(crate) mod packages;
+pub(crate) mod scenario;
 
 use std::{
     ffi::OsStr,
@@ -192,5 +191,12 @@ pub(crate) fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
     while !happened() {
         assert!(start.elapsed() < Duration::from_secs(600), "still waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_holds(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
     }
 }

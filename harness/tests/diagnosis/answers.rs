@@ -4,7 +4,7 @@ use cusweep_matrix::published::Os;
 use cusweep_matrix::snapshot::{Family, shipped};
 use cusweep_matrix::{Arch, Cause};
 
-use crate::{assert_holds, explain, json, read};
+use super::{assert_holds, explain, json, read};
 
 #[test]
 fn an_old_gpu_clears_the_toolkit_and_gets_the_last_release_that_covers_it() {

@@ -2,7 +2,7 @@
 
 use cusweep_matrix::diagnosis::Diagnosis;
 
-use crate::read;
+use super::read;
 
 /// Each log with the line that says what is expected of it.
 fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {

@@ -5,8 +5,8 @@ use std::{env, fs, path::PathBuf, process::Command};
 
 use serde_json::Value;
 
+use super::{assert_holds, json};
 use crate::common::{Ended, compile_library, cusweep, require, succeeds};
-use crate::{assert_holds, json};
 
 const USER: &str = "qwertuser";
 

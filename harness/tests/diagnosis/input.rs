@@ -4,8 +4,8 @@ use std::{fs, io::Write, process::Stdio};
 
 use cusweep_matrix::{Cause, diagnosis::Fact};
 
+use super::{explain, json, read};
 use crate::common::{Ended, cusweep};
-use crate::{explain, json, read};
 
 const MISMATCH: &str = "Loaded runtime CuDNN library: 8.0.4 but source was compiled with: 8.1.0.";
 

@@ -3,7 +3,7 @@
 use cusweep_matrix::diagnosis::machine::{Card, DriverState, Framework, Machine, Python, System, Toolkit};
 use cusweep_matrix::{Arch, Coverage, Version};
 
-use crate::assert_holds;
+use super::assert_holds;
 
 fn v(text: &str) -> Option<Version> {
     text.parse().ok()

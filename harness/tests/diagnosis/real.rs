@@ -4,8 +4,8 @@ use std::{fs, path::Path, process::Command};
 
 use cusweep_matrix::{Cause, Status, diagnosis::Fact};
 
+use super::{assert_holds, explain, read};
 use crate::common::{Ended, Sweep, compile_library, has_docker, has_wheels, require, succeeds};
-use crate::{assert_holds, explain, read};
 
 /// A program that was linked against `library`, built with `flags`.
 fn linked_against(library: &Path, flags: &[String]) -> Command {

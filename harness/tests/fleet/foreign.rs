@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
+use super::project::{Project, SWEEP};
 use crate::common::has_wheels;
-use crate::project::{Project, SWEEP};
 
 const PRIVATE: &str = "made-up-private-text";
 

@@ -3,8 +3,8 @@
 use cusweep_matrix::{Evidence, Plan, Status};
 use serde_json::{Value, json};
 
+use super::project::{Project, SWEEP};
 use crate::common::has_wheels;
-use crate::project::{Project, SWEEP};
 
 const MONDAY: &str = "2001-01-01T00:00:00Z";
 const TUESDAY: &str = "2001-01-02T00:00:00Z";

@@ -1,8 +1,8 @@
 //! What `cusweep plan` writes, before the schedulers' own checkers, and what it refuses.
 
+use super::project::{MATRIX, Project};
+use super::tools::{Yaml, actionlint, has_shellcheck};
 use crate::common::{Ended, cusweep};
-use crate::project::{MATRIX, Project};
-use crate::tools::{Yaml, actionlint, has_shellcheck};
 
 const ODD: &str = "it's a \"matrix\": $(x) #1.toml";
 const EVERY_KEY: &str = r#"

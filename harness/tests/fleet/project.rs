@@ -11,8 +11,8 @@ use cusweep_matrix::{Manifest, Record};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::common::scenario::{Played, Scenario};
 use crate::common::{Ended, cusweep, verdict};
-use crate::scenario::{Played, Scenario};
 
 /// Three real compilers, of which the last refuses sm_70. Exact versions need no index once they are cached.
 pub(crate) const MATRIX: &str = "\

@@ -6,10 +6,10 @@ use std::os::unix::fs::symlink;
 use cusweep_containers::Cache;
 use serde_json::Value;
 
+use super::project::{Project, gpu_runner, pipeline};
+use super::tools::Yaml;
 use crate::common::Ended;
-use crate::project::{Project, gpu_runner, pipeline};
-use crate::scenario::{DRIVER_470, DRIVER_580, has_stand_in};
-use crate::tools::Yaml;
+use crate::common::scenario::{DRIVER_470, DRIVER_580, has_stand_in};
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap()

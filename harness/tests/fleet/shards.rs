@@ -2,8 +2,8 @@
 
 use cusweep_matrix::{Plan, Preset};
 
+use super::project::{Project, SWEEP};
 use crate::common::has_wheels;
-use crate::project::{Project, SWEEP};
 
 #[test]
 fn every_stack_goes_whole_to_one_shard_and_the_loads_differ_by_at_most_one_stack() {

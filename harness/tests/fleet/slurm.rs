@@ -2,10 +2,10 @@
 
 use cusweep_matrix::Plan;
 
-use crate::cluster::Cluster;
+use super::cluster::Cluster;
+use super::project::{Project, SWEEP, gpu_runner, pipeline};
+use crate::common::scenario::{DRIVER_580, has_stand_in};
 use crate::common::{Ended, has_wheels};
-use crate::project::{Project, SWEEP, gpu_runner, pipeline};
-use crate::scenario::{DRIVER_580, has_stand_in};
 
 const CPU: &str = "[[runner]]\npartition = 'cpu'\nengine = 'process'\nshards = 3\n";
 

@@ -9,8 +9,8 @@ use std::{
 
 use serde_json::Value;
 
+use super::project::Project;
 use crate::common::{Ended, has_conda, has_wheels, require, succeeds};
-use crate::project::Project;
 
 /// Runs `install` with the folder as its last word.
 fn installed(name: &str, install: &str, available: fn() -> bool) -> Option<PathBuf> {

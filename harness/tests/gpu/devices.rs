@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use crate::NVRTC_13;
 use crate::common::engines::{CONTAINER_ENGINES, has_engine};
 use crate::common::has_docker;
-use crate::scenario::{DRIVER_580, Scenario, has_stand_in};
+use crate::common::packages::NVRTC_13;
+use crate::common::scenario::{DRIVER_580, Scenario, has_stand_in};
 
 #[test]
 fn device_chooses_by_index_and_by_uuid() {

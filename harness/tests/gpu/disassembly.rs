@@ -8,8 +8,8 @@ use cusweep_matrix::{
     protocol::{JOB_FILE, Job, LINK_FOLDER, StackFiles, Step},
 };
 
+use crate::common::packages::{conda_prefix, package};
 use crate::common::{Ended, cusweep, has_conda, has_wheels};
-use crate::{conda_prefix, package};
 
 /// A case, a target, whether to count in the kernel's loop only, an instruction's start, and its count.
 type Row = (&'static str, u32, bool, &'static str, usize);

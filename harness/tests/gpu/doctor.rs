@@ -4,9 +4,9 @@ use std::{env, ffi::OsString};
 
 use serde_json::Value;
 
+use crate::common::packages::{NVRTC_13, package};
+use crate::common::scenario::{DRIVER_470, DRIVER_580, Scenario, has_stand_in};
 use crate::common::{Ended, cusweep, has_docker};
-use crate::scenario::{DRIVER_470, DRIVER_580, Scenario, has_stand_in};
-use crate::{NVRTC_13, package};
 
 /// With the stand-in and the real NVRTC 13 on the library path.
 fn doctor(scenario: &Scenario, path: OsString, code: i32) -> Value {

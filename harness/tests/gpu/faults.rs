@@ -3,8 +3,8 @@
 use cusweep_matrix::Case;
 
 use crate::common::has_conda;
-use crate::scenario::{DRIVER_390, DRIVER_470, DRIVER_580, Scenario, has_stand_in};
-use crate::{CUDA_10_2, NVRTC_13};
+use crate::common::packages::{CUDA_10_2, NVRTC_13};
+use crate::common::scenario::{DRIVER_390, DRIVER_470, DRIVER_580, Scenario, has_stand_in};
 
 const WRONG: &str = "fail ran native wrong-result";
 

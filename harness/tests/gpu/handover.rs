@@ -11,9 +11,9 @@ use cusweep_matrix::DriverKind;
 use serde_json::json;
 
 use crate::common::engines::{has_engine, is_root};
+use crate::common::packages::{NVRTC_13, package};
+use crate::common::scenario::{DRIVER_470, DRIVER_580, Scenario, has_stand_in};
 use crate::common::{Ended, succeeds, verdict};
-use crate::scenario::{DRIVER_470, DRIVER_580, Scenario, has_stand_in};
-use crate::{NVRTC_13, package};
 
 /// Refuses as NVIDIA's does, going by the container's variables. It is given the container's state.
 const HOOK: &str = r#"#!/bin/sh

@@ -3,8 +3,8 @@
 use cusweep_matrix::{Case, Kind, PeakKind};
 
 use crate::common::has_conda;
-use crate::scenario::{DRIVER_470, DRIVER_580, Scenario, has_stand_in};
-use crate::{CUDA_10_2, NVRTC_11_8, NVRTC_13};
+use crate::common::packages::{CUDA_10_2, NVRTC_11_8, NVRTC_13};
+use crate::common::scenario::{DRIVER_470, DRIVER_580, Scenario, has_stand_in};
 
 #[test]
 fn every_case_runs_is_checked_and_is_timed() {

@@ -2,11 +2,9 @@
 
 use std::fs;
 
-use crate::common::verdict;
-use crate::{
-    NVRTC_13,
-    scenario::{DRIVER_580, Scenario, has_stand_in},
-};
+use crate::common::packages::NVRTC_13;
+use crate::common::scenario::{DRIVER_580, Scenario, has_stand_in};
+use crate::common::{has_docker, verdict};
 
 #[test]
 fn a_kernel_is_given_to_the_driver_and_a_check_to_each_gpu() {
@@ -37,4 +35,22 @@ fn a_kernel_is_given_to_the_driver_and_a_check_to_each_gpu() {
         assert!(fs::read_to_string(log).unwrap().contains(&format!("{} {}\n", gpu.arch, gpu.uuid)));
     }
     run("--device 0").exits(1);
+}
+
+#[test]
+fn a_check_beside_a_gpu_that_cannot_be_handed_over_has_one_record() {
+    if !has_stand_in() || !has_docker() {
+        return;
+    }
+    // No container runtime knows the stand-in's UUID.
+    let scenario = Scenario::new(DRIVER_580, NVRTC_13, &["gpu=80"]);
+    let matrix =
+        format!("[[stack]]\ndir = {:?}\n[[check]]\nname = 'job'\ncommand = ['true']\n", scenario.stack);
+    fs::write(scenario.sweep.path("own.toml"), matrix).unwrap();
+    scenario.sweep.run("own.toml --arch none --case job,native-code --engine docker").exits(3);
+    scenario.expect("error container-gpu-unavailable", &[]);
+    assert_eq!(
+        Vec::from_iter(scenario.records().into_iter().map(|record| record.case)),
+        ["native-code", "job"]
+    );
 }

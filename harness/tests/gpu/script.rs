@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use crate::NVRTC_13;
 use crate::common::Ended;
-use crate::scenario::{DRIVER_580, Scenario, has_stand_in};
+use crate::common::packages::NVRTC_13;
+use crate::common::scenario::{DRIVER_580, Scenario, has_stand_in};
 
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts");
 

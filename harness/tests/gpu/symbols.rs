@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, fs, path::Path};
 
 use object::{Object, ObjectSymbol};
 
+use crate::common::packages::{CUBLAS_13, CUDA_10_2, CUDNN_9, NVRTC_11_8, NVRTC_13, conda_prefix, package};
 use crate::common::{debian::debian_driver, has_conda, has_wheels};
-use crate::{CUBLAS_13, CUDA_10_2, CUDNN_9, NVRTC_11_8, NVRTC_13, conda_prefix, package};
 
 fn missing(library: &str, file: &Path) -> Vec<&'static str> {
     let data = object::ReadCache::new(fs::File::open(file).unwrap());

@@ -2,8 +2,8 @@
 
 use std::{fs, os::unix::fs::symlink, path::Path};
 
+use super::{inspect, json, library, wheel, words};
 use crate::common::{Ended, cusweep};
-use crate::{inspect, json, library, wheel, words};
 
 #[test]
 fn a_cut_off_or_foreign_file_is_refused_with_the_cause() {
@@ -73,7 +73,7 @@ fn names_from_a_wheel_stay_text() {
 fn a_required_target_needs_machine_code_that_runs_there() {
     let folder = tempfile::tempdir().unwrap();
     let require = |file: &std::path::Path, targets| {
-        crate::Ended::of(crate::cusweep().arg("inspect").arg(file).args(["--require", targets]))
+        super::Ended::of(super::cusweep().arg("inspect").arg(file).args(["--require", targets]))
     };
     let file = library(folder.path().join("libmade-up.so"), &[75, 80, 90], 1);
     require(&file, "sm_75,8.6,90").exits(0);
@@ -81,6 +81,6 @@ fn a_required_target_needs_machine_code_that_runs_there() {
         require(&file, "sm_70,sm_90,sm_90a,sm_120").exits(1).says("sm_70").says("sm_90a").says("sm_120");
     assert_eq!(lacking.stderr.lines().count(), 3);
     require(&file, "sm_9").exits(2);
-    crate::compile_library("int plain;", &file);
+    super::compile_library("int plain;", &file);
     require(&file, "sm_75").exits(1);
 }

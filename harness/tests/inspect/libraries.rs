@@ -6,29 +6,22 @@ use std::{
     process::Command,
 };
 
-use cusweep_matrix::{Package, Source};
 use serde_json::Value;
 
+use super::{json, words};
+use crate::common::packages::{CUBLAS_13, CUDNN_9, package};
 use crate::common::{Ended, has_conda, has_wheels, require, succeeds};
-use crate::{json, words};
-
-fn fetch(name: &str, version: &str, build: Option<&str>) -> PathBuf {
-    let source = if build.is_some() { Source::Conda } else { Source::Wheel };
-    let (version, build) = (version.parse().unwrap(), build.map(String::from));
-    let package = Package { source, name: name.into(), version, build };
-    cusweep_containers::Store::open(false).fetch(&package).unwrap()
-}
 
 fn old_cublas() -> PathBuf {
-    fetch("cudatoolkit", "9.2.148", Some("h33e3169_13")).join("lib/libcublas.so.9.2")
+    package("cudatoolkit 9.2.148 h33e3169_13").join("lib/libcublas.so.9.2")
 }
 
 fn new_cublas() -> PathBuf {
-    fetch("nvidia-cublas", "13.1.1.3", None).join("nvidia/cu13/lib/libcublasLt.so.13")
+    package(CUBLAS_13).join("nvidia/cu13/lib/libcublasLt.so.13")
 }
 
 fn new_cudnn() -> PathBuf {
-    fetch("nvidia-cudnn-cu13", "9.19.1.2", None).join("nvidia/cudnn/lib/libcudnn_engines_precompiled.so.9")
+    package(CUDNN_9).join("nvidia/cudnn/lib/libcudnn_engines_precompiled.so.9")
 }
 
 /// The counts in the section that `cuobjdump` reads, by target less `suffixes`.

@@ -2,8 +2,8 @@
 
 use std::{fs, process::Command};
 
+use super::{inspect, json, library, wheel, words};
 use crate::common::{Ended, has_wheels};
-use crate::{inspect, json, library, wheel, words};
 
 #[test]
 fn a_bundled_library_adds_no_target() {

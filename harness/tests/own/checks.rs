@@ -2,8 +2,8 @@
 
 use std::{fs, process::Command};
 
+use super::{message, only, with_files};
 use crate::common::{Ended, has_conda, has_docker, has_wheels, succeeds, verdict};
-use crate::{message, only, with_files};
 
 const STACK: &str = "cases = 'my-*'\n[[stack]]\ncuda = '13.0'\n";
 

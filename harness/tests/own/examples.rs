@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use super::{message, only};
 use crate::common::{Ended, Sweep, cusweep, has_conda, has_docker, has_wheels, verdict};
-use crate::{message, only};
 
 fn example(name: &str) -> String {
     format!("{}/../examples/{name}/matrix.toml --engine docker --device none", env!("CARGO_MANIFEST_DIR"))

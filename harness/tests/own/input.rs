@@ -1,6 +1,6 @@
 //! What a matrix file's own cases may be given, with no stack fetched.
 
-use crate::with_files;
+use super::with_files;
 
 const STACK: &str = "[[stack]]\ncuda = 12\n";
 

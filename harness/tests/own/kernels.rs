@@ -1,7 +1,7 @@
 //! `[[kernel]]`.
 
+use super::{message, only, with_files};
 use crate::common::{has_conda, has_docker, has_wheels, verdict};
-use crate::{message, only, with_files};
 
 const TILES: &str = "\u{feff}#include <mma.h>\r\n#include \"side.h\"\r\nusing namespace nvcuda::wmma;\r\n\
     __global__ void tile(const half* a, float* c) {\r\n\

@@ -2,9 +2,9 @@
 
 use std::{fs, path::Path, process::Command};
 
+use super::nvrtc_folder;
 use crate::common::engines::{has_engine, is_root};
 use crate::common::{Ended, Sweep, cusweep, has_wheels, succeeds, verdict};
-use crate::nvrtc_folder;
 
 fn dockerfile(sweep: &Sweep, stack: &str) -> Ended {
     Ended::of(cusweep().arg("dockerfile").arg(&sweep.out).args(stack.split_whitespace()))

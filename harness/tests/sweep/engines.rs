@@ -8,9 +8,9 @@ use std::{
 
 use cusweep_containers::{Engine, Exit, GpuRefused, Task};
 
+use super::nvrtc_folder;
 use crate::common::engines::{Guest, containers, has_engine};
 use crate::common::{Ended, Sweep, has_wheels, verdict, wait_until};
-use crate::nvrtc_folder;
 
 /// A shell script that uses nothing but the shell, since the base image has no programs.
 fn script(folder: &Path, text: &str) -> Task {
@@ -152,7 +152,7 @@ fn auto_moves_on_from_an_engine_that_fails_and_one_that_is_named_does_not() {
     let sweep = Sweep::new();
     let socket = format!("unix://{}", sweep.path("absent.sock").display());
     let sweep = sweep.env("DOCKER_HOST", socket);
-    let args = crate::SMALL.replace("--engine process", "");
+    let args = super::SMALL.replace("--engine process", "");
     sweep.run(&format!("{args} --engine docker")).exits(3);
     assert_eq!(Vec::from_iter(sweep.records().iter().map(verdict)), ["error engine-failed"]);
     sweep.run(&args).exits(0).says("Engine: podman, because Docker does not answer");

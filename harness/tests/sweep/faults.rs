@@ -13,9 +13,9 @@ use std::{
 use cusweep_matrix::Status;
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::nvrtc_folder;
 use crate::common::engines::{containers, engines};
 use crate::common::{Ended, Sweep, compile_library, has_docker, has_wheels, verdict, wait_until};
-use crate::nvrtc_folder;
 
 /// A stack of the real NVRTC and a cuBLAS that does `mischief` when a case loads it.
 fn stack(sweep: &Sweep, mischief: &str) -> String {
@@ -192,7 +192,7 @@ fn the_next_sweep_removes_a_killed_ones_containers_and_no_others() {
         alive.sweep.run(&alive.args).exits(2).says("another sweep is writing");
         assert_eq!(containers(engine, &killed.sweep.out).len(), 1);
         killed.stop(Signal::KILL);
-        Sweep::new().run(&crate::SMALL.replace("process", engine)).exits(0);
+        Sweep::new().run(&super::SMALL.replace("process", engine)).exits(0);
         // Another test's sweep may have begun to remove it first.
         wait_until("the container is gone", || containers(engine, &killed.sweep.out).is_empty());
         assert_eq!((containers(engine, &alive.sweep.out).len(), alive.probes().len()), (1, 1));

@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, path::Path, process::Command};
 
 use cusweep_matrix::Record;
 
+use super::nvrtc_folder;
 use crate::common::{Ended, Sweep, has_conda, has_docker, has_wheels, succeeds, verdict};
-use crate::nvrtc_folder;
 
 /// Removed when dropped.
 struct Image(String);

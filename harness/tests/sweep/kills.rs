@@ -145,7 +145,7 @@ fn no_link_or_name_in_someone_elses_run_leads_out_of_it() {
         return;
     }
     let sweep = Sweep::new();
-    sweep.run(crate::SMALL).exits(0);
+    sweep.run(super::SMALL).exits(0);
     fs::remove_file(sweep.out.join("report.html")).unwrap();
     fs::write(sweep.out.join("records.jsonl"), "torn").unwrap();
     let outside = sweep.path("outside");
@@ -157,7 +157,7 @@ fn no_link_or_name_in_someone_elses_run_leads_out_of_it() {
         let (own, aside) = (sweep.out.join(name), sweep.path("aside"));
         let _ = fs::rename(&own, &aside);
         symlink(if name.contains('.') { outside.join("file") } else { outside.clone() }, &own).unwrap();
-        sweep.run(crate::SMALL).exits(2).says(&format!("{name} is a link"));
+        sweep.run(super::SMALL).exits(2).says(&format!("{name} is a link"));
         fs::remove_file(&own).unwrap();
         let _ = fs::rename(aside, own);
     }
@@ -166,7 +166,7 @@ fn no_link_or_name_in_someone_elses_run_leads_out_of_it() {
     let manifest = sweep.out.join("run.json");
     let text = fs::read_to_string(&manifest).unwrap().replace("\"nvidia-cuda-nvrtc\"", "\"../outside\"");
     fs::write(manifest, text).unwrap();
-    sweep.run(crate::SMALL).exits(3).says("not a package's name");
+    sweep.run(super::SMALL).exits(3).says("not a package's name");
     assert_eq!(fs::read_dir(&outside).unwrap().count(), 1);
     assert_eq!(fs::read_to_string(outside.join("file")).unwrap(), "mine");
 }

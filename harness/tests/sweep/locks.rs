@@ -92,7 +92,7 @@ fn a_checks_wheels_are_locked_too() {
     mirror.wheel("made-up", "1.0", "RELEASE = 1");
     let check = "[[check]]\nname = 'first'\nwheels = ['made-up']\n\
                  command = ['python', '-c', 'import made_up; assert made_up.RELEASE == 1']";
-    let stack = format!("[[stack]]\ndir = {:?}", crate::nvrtc_folder("13.0.88"));
+    let stack = format!("[[stack]]\ndir = {:?}", super::nvrtc_folder("13.0.88"));
     fs::write(sweep.path("matrix.toml"), format!("cases = ['first']\n{stack}\n{check}\n")).unwrap();
     let sweep = sweep.env("PIP_INDEX_URL", mirror.index()).env("NO_PROXY", "127.0.0.1");
     let run = |flags: &str| sweep.run(&format!("matrix.toml --device none --engine process --fresh {flags}"));

@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use super::{SMALL, nvrtc_folder};
 use crate::common::{Sweep, has_wheels};
-use crate::{SMALL, nvrtc_folder};
 
 #[test]
 fn a_documented_stack_that_fails_is_a_surprise_and_fails_the_sweep_only_on_request() {

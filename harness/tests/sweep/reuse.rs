@@ -44,7 +44,7 @@ fn a_verdict_is_reused_only_from_the_same_compiler_and_says_so() {
     let toolkit = sweep.path("toolkit");
     let install = |version| {
         let _ = fs::remove_file(&toolkit);
-        symlink(crate::nvrtc_folder(version), &toolkit).unwrap();
+        symlink(super::nvrtc_folder(version), &toolkit).unwrap();
     };
     let run = |more: &str| {
         let mut command = cusweep();

@@ -5,7 +5,7 @@ use std::fs;
 use cusweep_containers::lock::{self, Mode};
 use serde_json::json;
 
-use crate::SMALL;
+use super::SMALL;
 use crate::common::{Ended, Sweep, cusweep, has_wheels, verdict};
 
 #[test]

@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, fs, os::unix::fs::symlink};
 
 use cusweep_matrix::{Cause, Record, Route, Status};
 
+use super::{nvrtc_folder, packages};
 use crate::common::{Sweep, has_conda, has_docker, has_wheels, verdict};
-use crate::{nvrtc_folder, packages};
 
 fn find<'a>(records: &'a [Record], cuda: &str, case: &str, arch: &str) -> &'a Record {
     let named = |record: &&Record| {

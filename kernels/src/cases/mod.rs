@@ -100,11 +100,6 @@ pub(crate) fn recipe(id: &str) -> Option<Recipe> {
     }
 }
 
-/// The cuBLAS release that brought a case's data type, where it is not in every one.
-pub(crate) fn first_cublas(id: &str) -> Option<u32> {
-    matches!(id, "cublas-gemm-tf32" | "cublas-gemm-bf16").then_some(11)
-}
-
 #[cfg(test)]
 mod tests {
     use cusweep_matrix::{Case, Kind};

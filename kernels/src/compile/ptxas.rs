@@ -12,19 +12,15 @@ const ASSEMBLERS: [[u32; 2]; 2] = [[11, 8], [12, 9]];
 
 /// The toolkits whose `ptxas` is needed to judge the PTX of `cuda` for `targets`.
 pub fn assemblers_wanted(cuda: &Version, targets: &[Arch]) -> Vec<Version> {
-    let knows = |cuda: &Version, facts: &published::Architecture| {
-        !cuda.is_before(facts.first_cuda.parts())
-            && facts.last_cuda.as_ref().is_none_or(|last| !last.is_before(cuda.parts()))
-    };
     let helper = |target: &Arch| {
         let facts = target.facts()?;
         // Before 11.8, NVRTC refuses the Tegra targets that nvcc knows.
         let by_nvrtc =
-            |row: &published::Architecture| knows(cuda, row) && !(row.tegra && cuda.is_before(&[11, 8]));
+            |row: &published::Architecture| row.is_known_to(cuda) && !(row.tegra && cuda.is_before(&[11, 8]));
         let assembles_itself = emits_machine_code(cuda)
             && published::architectures().iter().any(|row| by_nvrtc(row) && row.arch.runs_on(*target));
         let later = ASSEMBLERS.iter().filter(|parts| cuda.is_before(*parts)).map(|parts| Version::new(parts));
-        later.filter(|_| !assembles_itself).find(|later| knows(later, facts))
+        later.filter(|_| !assembles_itself).find(|later| facts.is_known_to(later))
     };
     targets.iter().filter_map(helper).collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -1,4 +1,4 @@
-//! Every function of NVIDIA's that the probe calls.
+//! The functions of NVIDIA's that the probe calls.
 //!
 //! The calls go through cudarc's handle for each library, but with integer signatures. cudarc's own
 //! return Rust enums, for which a code from another release is undefined behaviour, and they panic
@@ -8,6 +8,7 @@ pub(crate) mod cublas;
 pub(crate) mod cudnn;
 pub(crate) mod driver;
 pub(crate) mod nvrtc;
+pub(crate) mod unbound;
 
 use std::ffi::{CStr, c_char, c_void};
 

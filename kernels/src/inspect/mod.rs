@@ -14,7 +14,7 @@ mod verdict;
 
 use std::{collections::BTreeSet, io, path::Path};
 
-use cusweep_matrix::Version;
+use cusweep_matrix::{Coverage, Version, published::Os, snapshot::Build};
 
 pub use self::binary::Binary;
 pub(crate) use self::verdict::LibraryCode;
@@ -39,6 +39,31 @@ pub struct Inspection {
     pub platform: Option<String>,
     /// What is wrong with each file of a folder that could not be read.
     pub unread: Vec<String>,
+}
+
+impl Inspection {
+    /// What the main file's device code covers.
+    pub fn coverage(&self) -> Coverage {
+        self.main.as_ref().map(|main| main.entries().coverage()).unwrap_or_default()
+    }
+
+    /// A framework's wheel or folder, as the snapshot and advice hold it.
+    pub fn into_build(self, package: &str, version: Version, os: Os) -> Build {
+        let python = self.python.as_ref().and_then(|python| python.parse().ok());
+        Build {
+            package: package.into(),
+            releases: [(version.clone(), python.into_iter().collect())].into(),
+            version,
+            os,
+            code: self.coverage(),
+            cuda: self.cuda,
+            cudnn: self.cudnn,
+            opens_late: !self.opened_late.is_empty(),
+            needs: self.needs.into_iter().collect(),
+            glibc: self.glibc,
+            requires: self.requires,
+        }
+    }
 }
 
 /// The error's text names the cause and the next step.

@@ -1,6 +1,6 @@
 //! What the file names of NVIDIA's libraries and of wheels tell.
 
-use cusweep_matrix::Version;
+use cusweep_matrix::{Version, WheelName};
 
 /// The libraries that come with the driver, the toolkit or beside it, by how their names start.
 const FAMILIES: [&str; 21] = [
@@ -78,15 +78,10 @@ pub(super) fn cudnn_of(file: &str) -> Option<Version> {
 /// The Python and the platform in a wheel's file name. pip goes by these, and the tags inside
 /// several releases of TensorFlow are wrong.
 pub(super) fn wheel_tags(file: &str) -> Option<(Option<String>, String)> {
-    let [_, _, .., python, abi, platform] = file.strip_suffix(".whl")?.split('-').collect::<Vec<_>>()[..]
-    else {
-        return None;
-    };
-    let digits = python.strip_prefix("cp").filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
-    let python = digits
-        .filter(|digits| digits.len() > 1)
-        .map(|digits| format!("{}.{}{}", &digits[..1], &digits[1..], if abi == "abi3" { "+" } else { "" }));
-    Some((python, platform.to_owned()))
+    let name = WheelName::of(file)?;
+    let python =
+        name.python().map(|python| format!("{python}{}", if name.has_stable_abi() { "+" } else { "" }));
+    Some((python, name.platform.to_owned()))
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@
 
 pub(crate) mod driver;
 mod mapped;
+pub(crate) mod runtime;
+mod verdict;
 
 use std::{
     collections::BTreeMap,
@@ -18,18 +20,16 @@ use cusweep_matrix::{
     protocol::{LINK_FOLDER, StackFiles},
 };
 
+pub(crate) use self::verdict::{load_for, verified};
 use crate::fault::{Fault, Result};
 use crate::ffi::{cublas, cudnn, nvrtc};
 use crate::locate::split_name;
 
 /// Opens a library for the rest of the process, or says what the loader said.
-pub(crate) fn open(name: impl AsRef<OsStr>) -> Result {
+pub(crate) fn open(name: impl AsRef<OsStr>) -> Result<&'static libloading::Library> {
     // SAFETY: running NVIDIA's initialisers is the probe's job, and a crash in one is a result.
     let error = match unsafe { libloading::Library::new(name.as_ref()) } {
-        Ok(library) => {
-            std::mem::forget(library);
-            return Ok(());
-        }
+        Ok(library) => return Ok(Box::leak(Box::new(library))),
         Err(error) => error.source().map_or_else(|| error.to_string(), ToString::to_string),
     };
     Err(Fault::new(cause_of(&error), error))
@@ -86,7 +86,7 @@ impl Stack {
         }
         let result = match component {
             Component::Nvrtc => self.load_nvrtc(),
-            Component::Runtime => crate::unpacked::load_runtime(self),
+            Component::Runtime => runtime::load(self),
             Component::Cublas => self.load_cublas(),
             Component::Cudnn => self.load_cudnn(),
             Component::Framework => Err(Fault::new(Cause::Unknown, "only its own Python loads a framework")),
@@ -125,7 +125,7 @@ impl Stack {
         mapped::libraries(&self.files.layout, component, version)
     }
 
-    pub(crate) fn open(&self, name: &str) -> Result {
+    pub(crate) fn open(&self, name: &str) -> Result<&'static libloading::Library> {
         if !self.files.layout.contains_key(name) {
             return Err(Fault::new(
                 Cause::MissingLibrary,
@@ -189,7 +189,7 @@ impl Stack {
         let known = cudnn_parts(&version).iter().map(|part| format!("libcudnn_{part}{suffix}"));
         let present =
             self.files.layout.keys().filter(|name| name.starts_with("libcudnn_") && name.ends_with(&suffix));
-        known.chain(present.cloned()).try_for_each(|name| self.open(&name))?;
+        known.chain(present.cloned()).try_for_each(|name| self.open(&name).map(drop))?;
         // SAFETY: takes no arguments.
         let built_for = Version::from_cuda_number(unsafe { cudnn::cudnnGetCudartVersion() }? as u32);
         self.expect_built_for(&format!("cuDNN {version}"), built_for.major())?;

@@ -6,42 +6,15 @@ use std::{
 };
 
 use cusweep_matrix::{
-    Arch, Case, Cause, Component, Evidence, Kind, Outcome, Stage, Version,
+    Arch, Case, Component, Evidence, Kind, Outcome, Stage, Version,
     protocol::{Assembler, KernelFiles, Step},
 };
 
 use crate::cases::{self, GATE};
 use crate::compile::{Build, Compiler, own, reuse::Reuse, store};
-use crate::fault::{Fault, Result};
+use crate::fault::Result;
 use crate::inspect::LibraryCode;
-use crate::load::Stack;
-
-/// Loads the library that `case` needs, or gives the verdict that follows from not being able to.
-pub(crate) fn load_for(stack: &mut Stack, case: &Case) -> std::result::Result<Version, Box<Outcome>> {
-    if case.needs == Component::Cudnn
-        && !stack.files.layout.keys().any(|name| name.starts_with("libcudnn"))
-        && stack.files.versions.cudnn.is_none()
-    {
-        return Err(Box::new(Outcome::skipped(Stage::Load, "the stack has no cuDNN")));
-    }
-    let usable = |version: Version| match cases::first_cublas(&case.id) {
-        Some(first) if version.major() < first => Err(Fault::new(
-            Cause::FeatureUnsupported,
-            format!("cuBLAS {version} was loaded, and this data type came with {first}"),
-        )),
-        _ => Ok(version),
-    };
-    let loaded = stack.load(case.needs).and_then(usable);
-    loaded.map_err(|fault| Box::new(verified(stack, case, fault.outcome(Evidence::Loaded, Stage::Load))))
-}
-
-/// Adds the libraries that are mapped now. If one is foreign, the verdict was not the stack's own.
-pub(crate) fn verified(stack: &Stack, case: &Case, outcome: Outcome) -> Outcome {
-    match stack.verify(case.needs) {
-        Ok(libraries) => Outcome { libraries, ..outcome },
-        Err(fault) => fault.outcome(Evidence::Loaded, Stage::Load),
-    }
-}
+use crate::load::{Stack, load_for, verified};
 
 pub(crate) struct Builder {
     assemblers: Vec<Assembler>,

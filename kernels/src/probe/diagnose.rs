@@ -1,6 +1,6 @@
 //! Finding the cause behind a vague error, such as `NOT_INITIALIZED` or `NO_BINARY_FOR_GPU`.
 
-use cusweep_matrix::{Arch, Cause, Version};
+use cusweep_matrix::{Arch, Cause, Version, published};
 
 use crate::fault::Fault;
 
@@ -15,11 +15,9 @@ pub(super) struct Setting<'a> {
 }
 
 impl Setting<'_> {
-    /// From CUDA 11 on, any driver of the same major version will do.
     fn old_driver(&self) -> Option<String> {
         let cuda = self.cuda?;
-        let needed = cuda.truncated(if cuda.major() >= 11 { 1 } else { 2 });
-        self.driver_cuda.is_before(needed.parts()).then(|| {
+        (!published::driver_runs(self.driver_cuda, cuda)).then(|| {
             format!("the driver supports CUDA {} at most, and the stack is CUDA {cuda}", self.driver_cuda)
         })
     }
@@ -28,7 +26,7 @@ impl Setting<'_> {
         let (arch, facts, cuda) = (self.arch, self.arch.facts()?, self.cuda?);
         if let Some(last) = facts.last_cuda.as_ref().filter(|last| last.is_before(cuda.parts())) {
             Some((Cause::ArchTooOld, format!("CUDA {last} was the last to support {arch}")))
-        } else if self.cudnn.is_some_and(|cudnn| !cudnn.is_before(&[9, 11])) && arch < Arch::sm(75) {
+        } else if self.cudnn.is_some_and(|cudnn| published::cudnn_drops(cudnn, arch)) {
             Some((Cause::ArchTooOld, format!("cuDNN 9.10 was the last to support {arch}")))
         } else {
             cuda.is_before(facts.first_cuda.parts())

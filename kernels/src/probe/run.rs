@@ -6,14 +6,13 @@ use cusweep_matrix::{
     Case, Cause, Component, Driver, Evidence, Kind, Outcome, Route, Stage, Status, Version,
 };
 
-use super::build::{load_for, verified};
 use super::diagnose::Setting;
 use crate::bench::{Bench, Findings, Sampler};
 use crate::cases::{self, GATE, Recipe};
 use crate::compile::{Build, own, store};
 use crate::fault::{Fault, Result};
 use crate::gpu::{Context, Device, Module};
-use crate::load::{self, Stack};
+use crate::load::{self, Stack, load_for, verified};
 
 pub(crate) struct Runner {
     pub(crate) context: Context,

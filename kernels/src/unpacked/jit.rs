@@ -10,11 +10,12 @@ use std::{
 use cusweep_matrix::{Arch, Cause, Code, Evidence, Outcome, Route, Stage, Version, published};
 use libloading::Library;
 
-use super::{JIT, Unpacked, function, open};
+use super::{JIT, Unpacked};
 use crate::cases::PTX_JIT;
 use crate::compile::{Build, Compiler};
 use crate::fault::Result;
-use crate::ffi::{Handle, buffer_text};
+use crate::ffi::{Handle, buffer_text, unbound::function};
+use crate::load::open;
 
 const UNKNOWN_TARGET: &str = "is not defined for option 'gpu-name'";
 

@@ -1,39 +1,19 @@
 //! `runtime-init`: whether the CUDA runtime gets past its check of the driver's version.
 
-use std::{
-    ffi::{c_char, c_int, c_uint},
-    path::Path,
-};
+use std::ffi::{c_char, c_int, c_uint};
 
 use cusweep_matrix::{Cause, Evidence, Outcome, Stage, Version};
 
-use super::{Unpacked, ask, function, open};
-use crate::fault::{Fault, Result};
-use crate::load::Stack;
-use crate::locate::split_name;
+use super::Unpacked;
+use crate::fault::Result;
+use crate::ffi::unbound::{ask, function};
+use crate::load::{open, runtime::NAME};
 
-pub(super) const NAME: &str = "libcudart.so";
 const INSUFFICIENT_DRIVER: c_int = 35;
-
-pub(super) fn version(stack: &Stack) -> Result<Version> {
-    // SAFETY: the signature is the header's.
-    if let (0, number @ 1..) = unsafe { ask(open(Path::new(NAME))?, "cudaRuntimeGetVersion") }? {
-        return Ok(Version::from_cuda_number(number as u32));
-    }
-    // Some runtimes tell their version only to a driver that they accept.
-    let named = || split_name(stack.files.layout.get(NAME)?.file_name()?.to_str()?)?.1;
-    let version = match (named(), stack.files.versions.cuda.clone()) {
-        // A wheel's file is named for the major version alone.
-        (Some(named), Some(cuda)) if named.parts().len() < 3 && named.major() == cuda.major() => Some(cuda),
-        (named, cuda) => named.or(cuda),
-    };
-    let nameless = || Fault::new(Cause::LibraryVersionMismatch, "libcudart does not tell its version");
-    version.map(|version| version.truncated(2)).ok_or_else(nameless)
-}
 
 impl Unpacked {
     pub(super) fn runtime_init(&self, runtime: &Version) -> Result<Outcome> {
-        let cudart = open(Path::new(NAME))?;
+        let cudart = open(NAME)?;
         // SAFETY: the signatures are the headers', and the error's name is a static string.
         let (status, name, seen, init) = unsafe {
             let (status, _) = ask(cudart, "cudaGetDeviceCount")?;

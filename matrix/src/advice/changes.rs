@@ -4,23 +4,24 @@ use std::collections::BTreeSet;
 
 use super::judge::Judged;
 use super::offer::{Code, Offer};
-use super::{Answer, Change, Question, listed, ranked};
+use super::{Answer, Change, Part, Question, ranked};
 use crate::published::{self, Os};
 use crate::snapshot::Snapshot;
+use crate::text::joined;
 use crate::{Cause, Route, Version};
 
-/// What a user can change, the least trouble first.
-const PARTS: [&str; 5] = ["python", "cuda", "framework", "driver", "os"];
+/// The parts of a question that can be left open, the least trouble first.
+const PARTS: [Part; 5] = [Part::Python, Part::Cuda, Part::Framework, Part::Driver, Part::Os];
 
 /// The question with `parts` left open, if it sets them all.
-fn without<'a>(question: &Question<'a>, parts: &[&str]) -> Option<Question<'a>> {
+fn without<'a>(question: &Question<'a>, parts: &[Part]) -> Option<Question<'a>> {
     let mut open = question.clone();
     for part in parts {
         match *part {
-            "python" => open.python.take().map(drop),
-            "cuda" => open.cuda.take().map(drop),
-            "driver" => open.driver.take().map(drop),
-            "framework" => {
+            Part::Python => open.python.take().map(drop),
+            Part::Cuda => open.cuda.take().map(drop),
+            Part::Driver => open.driver.take().map(drop),
+            Part::Framework => {
                 open.build = None;
                 open.framework.take().map(drop)
             }
@@ -78,31 +79,31 @@ fn nearest<'a>(
     [first].into_iter().chain(second).collect()
 }
 
-fn words(part: &str, judged: &Judged<'_>) -> String {
+fn words(part: Part, judged: &Judged<'_>) -> String {
     let offer = judged.offer;
     match part {
-        "python" => match &offer.pythons[..] {
+        Part::Python => match &offer.pythons[..] {
             [first, .., last] if first.major() == last.major() => {
                 format!("use a Python from {first} to {last}")
             }
-            pythons => format!("use Python {}", listed(pythons.last())),
+            pythons => format!("use Python {}", joined(pythons.last())),
         },
-        "cuda" => format!("use {}", judged.stands_on()),
-        "framework" if !judged.is_sure => format!("use {}, which most likely works", offer.name()),
-        "framework" if offer.brings_cuda() => format!("use {}", offer.name()),
-        "framework" => format!("use {}", judged.title()),
-        "driver" => {
+        Part::Cuda => format!("use {}", judged.stands_on()),
+        Part::Framework if !judged.is_sure => format!("use {}, which most likely works", offer.name()),
+        Part::Framework if offer.brings_cuda() => format!("use {}", offer.name()),
+        Part::Framework => format!("use {}", judged.title()),
+        Part::Driver => {
             let lowest = judged.driver.recommended.clone().or(judged.driver.lowest.clone());
-            format!("install driver {}", listed(super::Drivers { lowest, ..judged.driver.clone() }.range()))
+            format!("install driver {}", joined(super::Drivers { lowest, ..judged.driver.clone() }.range()))
         }
         _ => "run Linux's build under WSL2".into(),
     }
 }
 
-fn add(answer: &mut Answer, parts: &[&'static str], open: &Question<'_>, judged: &Judged<'_>, end: &str) {
+fn add(answer: &mut Answer, parts: &[Part], open: &Question<'_>, judged: &Judged<'_>, end: &str) {
     // A framework's title names its CUDA already.
-    let said = parts.iter().filter(|part| **part != "cuda" || !parts.contains(&"framework"));
-    let mut text = said.map(|part| words(part, judged)).collect::<Vec<_>>().join(", and ");
+    let said = parts.iter().filter(|part| **part != Part::Cuda || !parts.contains(&Part::Framework));
+    let mut text = said.map(|part| words(*part, judged)).collect::<Vec<_>>().join(", and ");
     text[..1].make_ascii_uppercase();
     let wait = if judged.route == Some(Route::Jit) { " It starts slowly, through PTX." } else { "" };
     let stack = Some(answer.stacks.len());
@@ -145,12 +146,12 @@ fn from_source(question: &Question<'_>, offers: &[Offer], answer: &mut Answer) {
     let is_wanted = answer.cause == Some(Cause::ArchTooOld) && gpu.number() >= 30;
     if let Some(offer) = asked.filter(lacks_code).rfind(can_build).filter(|_| is_wanted) {
         let setting = if offer.is_torch() { "TORCH_CUDA_ARCH_LIST" } else { "TF_CUDA_COMPUTE_CAPABILITIES" };
-        let capability = Version::new(&[gpu.major(), gpu.number() % 10]);
-        let (version, cuda) = (listed(&offer.version), listed(&offer.cuda));
+        let capability = gpu.capability();
+        let (version, cuda) = (joined(&offer.version), joined(&offer.cuda));
         let text = format!(
             "Build {version} from source with {setting}={capability}: its CUDA {cuda} still builds for {gpu}."
         );
-        answer.changes.push(Change { of: vec!["build"], text, stack: None });
+        answer.changes.push(Change { of: vec![Part::Build], text, stack: None });
     }
     if answer.changes.is_empty() {
         let last = hardware
@@ -162,7 +163,7 @@ fn from_source(question: &Question<'_>, offers: &[Offer], answer: &mut Answer) {
             "No release in the snapshot serves {gpu}. Work on the CPU or on another GPU{}.",
             last.unwrap_or_default()
         );
-        answer.changes.push(Change { of: vec!["gpu"], text, stack: None });
+        answer.changes.push(Change { of: vec![Part::Gpu], text, stack: None });
     }
 }
 
@@ -173,7 +174,7 @@ pub(super) fn without_jit(
     offers: &[Offer],
     answer: &mut Answer,
 ) {
-    let part = if question.framework.is_some() { "framework" } else { "cuda" };
+    let part = if question.framework.is_some() { Part::Framework } else { Part::Cuda };
     let Some(open) = without(question, &[part]) else { return };
     let found = nearest(snapshot, question, &open, offers);
     if let Some(judged) = found.iter().find(|judged| judged.route != Some(Route::Jit)) {

@@ -3,6 +3,7 @@
 use super::{Claim, Drivers, Question, judge::Judged};
 use crate::published::{self, Os};
 use crate::snapshot::Snapshot;
+use crate::text::joined;
 use crate::{Cause, Evidence, Route, Version};
 
 impl Drivers {
@@ -36,8 +37,8 @@ impl Judged<'_> {
             last: hardware.and_then(|row| row.last_driver),
         };
 
-        let gpu = super::listed(question.arch());
-        let last = super::listed(self.driver.last);
+        let gpu = joined(question.arch());
+        let last = joined(self.driver.last);
         let refusal = |cause, text: String| Claim::published(text).causing(cause);
         let below = |floor: &Option<Version>| {
             let (driver, floor) = question.driver.as_ref().zip(floor.as_ref())?;

@@ -1,17 +1,18 @@
 //! The commands that install a stack with no login and no copying by hand.
 
-use super::{Claim, Question, judge::Judged, listed};
+use super::{Claim, Question, judge::Judged};
 use crate::published::{self, Os};
+use crate::text::{joined, shell_word};
 use crate::{Route, Version};
 
 /// A word that reads as itself in the system's shell. Paths come from the user.
 fn quote(word: &str, os: Os) -> String {
-    if word.chars().all(|c| c.is_ascii_alphanumeric() || "._-+=/".contains(c)) {
+    if os != Os::Windows {
+        shell_word(word)
+    } else if word.chars().all(|c| c.is_ascii_alphanumeric() || "._-+=/".contains(c)) {
         word.to_owned()
-    } else if os == Os::Windows {
-        format!("\"{}\"", word.replace(['"', '$', '`', '%'], "?"))
     } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
+        format!("\"{}\"", word.replace(['"', '$', '`', '%'], "?"))
     }
 }
 
@@ -29,7 +30,7 @@ impl Judged<'_> {
         let usual = offer.pythons.iter().rfind(|python| python.is_before(&[3, 14])).or(offer.pythons.first());
         let python = question.python.as_ref().or(usual).filter(|_| offer.version.is_some());
         let mut lines = if offer.brings_cuda() || self.uses_cuda_extra(question) {
-            let python = listed(python);
+            let python = joined(python);
             match offer.os {
                 Os::Windows => vec![
                     format!("py -{} -m venv gpu", if python.is_empty() { "3" } else { &python }),

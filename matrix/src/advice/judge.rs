@@ -1,9 +1,10 @@
 //! One offer against one question.
 
 use super::offer::{Code, Offer};
-use super::{Claim, Drivers, Question, Recommended, listed};
+use super::{Claim, Drivers, Question, Recommended};
 use crate::published::{self, Os, TorchRow};
 use crate::snapshot::Snapshot;
+use crate::text::joined;
 use crate::{Arch, Cause, Coverage, Evidence, Route, Version};
 
 pub(super) struct Judged<'a> {
@@ -173,7 +174,7 @@ impl Judged<'_> {
         let is_shown = |file: &&String| {
             ["cudart", "cublas.", "cublas6", "cudnn.", "cudnn6"].iter().any(|stem| file.contains(stem))
         };
-        let files = listed(offer.needs.iter().filter(is_shown));
+        let files = joined(offer.needs.iter().filter(is_shown));
         let asks = if files.is_empty() { String::new() } else { format!(", and asks for {files}") };
         let built_for = Claim::new(evidence, format!("{name} was built for CUDA {built}{asks}."));
         let Some(own) = question.cuda.as_ref().map(|own| own.truncated(2)).filter(|own| !own.covers(built))
@@ -185,7 +186,7 @@ impl Judged<'_> {
             toolkits.peek().is_some() && !toolkits.any(|cuda| own.covers(cuda))
         };
         let is_unlisted = published::toolkit(&own).is_none() && own.major() == built.major();
-        let lacking = listed(offer.needs.iter().filter(|_| !is_unlisted).filter(lacks));
+        let lacking = joined(offer.needs.iter().filter(|_| !is_unlisted).filter(lacks));
         if !lacking.is_empty() {
             let text = format!(
                 "{name} was built for CUDA {built}, and asks for {lacking}, which CUDA {own} does not have."
@@ -207,7 +208,7 @@ impl Judged<'_> {
     fn python(&mut self, question: &Question<'_>) {
         let offer = self.offer;
         let evidence = if offer.variant.is_some() { Evidence::Published } else { Evidence::Inspected };
-        let (name, pythons) = (offer.name(), listed(&offer.pythons));
+        let (name, pythons) = (offer.name(), joined(&offer.pythons));
         let has = if offer.path.is_some() { "is" } else { "has wheels" };
         match &question.python {
             _ if offer.pythons.is_empty() => {}

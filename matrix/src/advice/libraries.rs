@@ -3,6 +3,7 @@
 use super::{Claim, Question, judge::Judged, offer::Code};
 use crate::published::{self, Os};
 use crate::snapshot::{Cudnn, Snapshot};
+use crate::text::joined;
 use crate::{Arch, Cause, Coverage, Evidence, Route, Version};
 
 /// What the toolkit builds for, by the table.
@@ -99,9 +100,8 @@ impl Judged<'_> {
             .filter(|_| !offer.brings_cuda())
             .collect();
         // The code is still there, but only a run can overturn NVIDIA's refusal.
-        let is_dropped = |cudnn: &Cudnn| {
-            !cudnn.version.is_before(&[9, 11]) && question.arch().is_some_and(|gpu| gpu < crate::Arch::sm(75))
-        };
+        let is_dropped =
+            |cudnn: &Cudnn| question.arch().is_some_and(|gpu| published::cudnn_drops(&cudnn.version, gpu));
         let route = |cudnn: &Cudnn| {
             let route =
                 question.arch().map_or(Some(Route::Native), |gpu| Some(cudnn.code.route(gpu).ok()?.0));
@@ -125,8 +125,8 @@ impl Judged<'_> {
             best.version,
             best.cuda.truncated(if cuda.major() < 11 { 2 } else { 1 })
         );
-        if route(best) == Some(Route::Jit) && !is_promised(&version, cuda) {
-            let gpu = super::listed(question.arch());
+        if route(best) == Some(Route::Jit) && !published::cudnn_ptx_is_promised(&version, cuda) {
+            let gpu = joined(question.arch());
             let text = format!("{subject} no machine code for {gpu}, and {PROMISE}.");
             self.claims.push(Claim::published(text).causing(Cause::ArchTooNew));
         } else if is_dropped(best) {
@@ -154,7 +154,7 @@ impl Judged<'_> {
         let targets = published_targets(cuda);
         if !targets.is_empty()
             && !targets.iter().any(|target| target.runs_on(gpu))
-            && !is_promised(&version, cuda)
+            && !published::cudnn_ptx_is_promised(&version, cuda)
         {
             let text = format!(
                 "CUDA {cuda} is older than {gpu}, so its cuDNN has no machine code for it, and {PROMISE}."
@@ -164,10 +164,5 @@ impl Judged<'_> {
     }
 }
 
-/// NVIDIA's support matrix has them for 9.10.2 and not for 9.17.0. Users' reports date the change to 9.11.
 const DROPPED: &str = "From 9.11, cuDNN no longer supports Maxwell, Pascal and Volta";
 const PROMISE: &str = "NVIDIA promises that cuDNN's PTX works on later GPUs only from cuDNN 9 for CUDA 12";
-
-fn is_promised(cudnn: &Version, cuda: &Version) -> bool {
-    cudnn.major() >= 9 && cuda.major() >= 12
-}

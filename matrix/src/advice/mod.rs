@@ -91,11 +91,24 @@ pub struct Recommended {
     pub install: Vec<String>,
 }
 
+/// What a user can change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    Python,
+    Cuda,
+    Framework,
+    Driver,
+    Os,
+    Gpu,
+    /// The same release, built from source.
+    Build,
+}
+
 /// A way out.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Change {
-    /// What has to change: `python`, `cuda`, `framework`, `driver`, `os`, `gpu`, or `build` from source.
-    pub of: Vec<&'static str>,
+    pub of: Vec<Part>,
     pub text: String,
     /// Its place in `stacks`.
     pub stack: Option<usize>,
@@ -216,8 +229,4 @@ fn distinct<'a, 'b>(ranked: &'b [Judged<'a>]) -> Vec<&'b Judged<'a>> {
         shown.extend(read);
     }
     shown
-}
-
-fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }

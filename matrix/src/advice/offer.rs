@@ -1,8 +1,9 @@
 //! Everything that could be installed: a framework's build, or a toolkit alone.
 
 use super::Question;
-use crate::published::{self, Os, TensorFlowRow, TorchRow};
+use crate::published::{self, Os, TensorFlowRow, TorchRow, torch_tag};
 use crate::snapshot::{Build, Family, Snapshot};
+use crate::text::joined;
 use crate::{Coverage, Evidence, PipVersion, Version};
 
 #[derive(Debug, Clone)]
@@ -117,20 +118,16 @@ impl Offer {
         match (self.release(), &self.cuda) {
             _ if self.path.is_some() => "This build".into(),
             (Some(release), _) => format!("{} {release}", self.package),
-            (None, cuda) => format!("CUDA {}", super::listed(cuda)),
+            (None, cuda) => format!("CUDA {}", joined(cuda)),
         }
     }
 
     /// The versions by which pip may be asked for it. torch's default build also has a tag.
     pub(super) fn spellings(&self) -> Vec<PipVersion> {
         let tagged = self.version.as_ref().zip(self.cuda.as_ref()).filter(|_| self.is_torch());
-        let tagged = tagged.map(|(version, cuda)| format!("{version}+{}", tag(cuda)));
+        let tagged = tagged.map(|(version, cuda)| format!("{version}+{}", torch_tag(cuda)));
         self.release().into_iter().chain(tagged).filter_map(|text| text.parse().ok()).collect()
     }
-}
-
-fn tag(cuda: &Version) -> String {
-    format!("cu{}", cuda.to_string().replace('.', ""))
 }
 
 /// A family's builds for every system, or with no family the toolkits.
@@ -201,14 +198,14 @@ fn variants(default: &Offer) -> Vec<Offer> {
                 }
                 _ => like(row),
             };
-            offers.push(offer(tag(&row.cuda), Some(&row.cuda), row.cudnn.as_ref(), code));
+            offers.push(offer(torch_tag(&row.cuda), Some(&row.cuda), row.cudnn.as_ref(), code));
         }
         // A release that is newer than the table.
         if let (Os::Windows, None, Some(cuda), Code::Read(read)) =
             (os, TorchRow::of(version).next(), &default.cuda, &default.code)
         {
             let code = Code::Like(read.clone(), "the Linux wheel".into());
-            offers.push(offer(tag(cuda), Some(cuda), default.cudnn.as_ref(), code));
+            offers.push(offer(torch_tag(cuda), Some(cuda), default.cudnn.as_ref(), code));
         }
     }
     offers
@@ -219,7 +216,9 @@ fn like(row: &TorchRow) -> Code {
     let rows =
         published::pytorch().iter().filter(|other| other.cuda == row.cuda && !other.coverage().is_empty());
     match rows.clone().find(|other| other.version > row.version).or(rows.clone().next_back()) {
-        Some(other) => Code::Like(other.coverage(), format!("torch {}+{}", other.version, tag(&other.cuda))),
+        Some(other) => {
+            Code::Like(other.coverage(), format!("torch {}+{}", other.version, torch_tag(&other.cuda)))
+        }
         None => Code::Unknown,
     }
 }

@@ -2,10 +2,11 @@
 
 use std::str::FromStr;
 
-use super::{Claim, Verdict, listed, offer::Offer};
+use super::{Claim, Verdict, offer::Offer};
 use crate::input::{InputError, nearest, quoted};
 use crate::published::{self, Architecture, Os};
 use crate::snapshot::{Build, Snapshot};
+use crate::text::joined;
 use crate::{Arch, Evidence, Framework, Record, Version};
 
 /// Whatever is `None` is left for the answer to choose.
@@ -67,7 +68,7 @@ impl FromStr for Card {
                 "{} fits more than one chip: {}. Which is yours? Give its sm_ number instead: \
                  `nvidia-smi --query-gpu=compute_cap --format=csv` or deviceQuery prints it",
                 quoted(typed),
-                listed(chips.iter().map(|gpu| format!("{} ({}, {})", gpu.name, gpu.arch, family(gpu.arch))))
+                joined(chips.iter().map(|gpu| format!("{} ({}, {})", gpu.name, gpu.arch, family(gpu.arch))))
             ))),
         }
     }
@@ -106,10 +107,7 @@ impl Question<'_> {
     pub(super) fn facts(&self, snapshot: &Snapshot) -> Vec<Claim> {
         let mut facts = Vec::new();
         if let Some((gpu, row)) = self.gpu.as_ref().zip(self.hardware()) {
-            let toolkits = match &row.last_cuda {
-                Some(last) => format!("CUDA {} to {last}", row.first_cuda),
-                None => format!("CUDA {} and later", row.first_cuda),
-            };
+            let toolkits = format!("CUDA {}", row.cuda_range());
             let last = row.last_driver.map(|last| format!(", and its last driver branch is {last}"));
             let name = gpu.name.as_ref().map_or("The GPU", String::as_str);
             facts.push(Claim::published(format!(

@@ -1,22 +1,17 @@
 //! What the user's own sweeps add. Only work that ran on a GPU overturns a refusal.
 
-use super::{Claim, Question, judge::Judged, listed, offer::Offer};
+use super::{Claim, Question, judge::Judged, offer::Offer};
 use crate::published::Os;
 use crate::snapshot::Family;
-use crate::{Case, Cause, Component, Evidence, Kind, Record, Route, Status, Version};
-
-/// The family and the release of `torch==2.5.1+cu124`.
-fn framework_of(record: &Record) -> Option<(&str, Version)> {
-    let (name, release) = record.framework.as_ref()?.split_once("==")?;
-    Some((name, release.split('+').next()?.parse().ok()?))
-}
+use crate::text::joined;
+use crate::{Case, Cause, Component, Evidence, Kind, Record, Route, Status};
 
 /// Whether the record is of the offer's framework, or both have none.
 fn is_of(record: &Record, offer: &Offer) -> bool {
     // A wheel on disk may be any build, whatever its version.
     let wheel = offer.path.as_ref().and_then(|path| path.rsplit('/').next());
     let is_same_file = wheel.map_or(!record.stack.contains(".whl"), |wheel| record.stack.contains(wheel));
-    match framework_of(record) {
+    match record.framework_release() {
         None => record.framework.is_none() && offer.version.is_none(),
         Some((name, version)) => {
             // Before 2.1, plain `tensorflow` is another build.
@@ -34,7 +29,7 @@ pub(super) fn offers(question: &Question<'_>, family: Option<Family>, known: &[O
         if !seen.insert((&record.stack, &record.cuda)) || record.stack.contains(".whl") {
             continue;
         }
-        let framework = framework_of(record);
+        let framework = record.framework_release();
         let is_known = |offer: &Offer| {
             let is_same_build = offer.cuda == record.cuda || (framework.is_some() && !offer.is_torch());
             offer.os == Os::Linux && is_of(record, offer) && is_same_build
@@ -116,7 +111,7 @@ impl Judged<'_> {
             let mut cases: Vec<_> = ran.iter().map(|record| record.case.as_str()).collect();
             cases.sort_unstable();
             cases.dedup();
-            let what = if cases.len() > 3 { format!("{} cases", cases.len()) } else { listed(cases) };
+            let what = if cases.len() > 3 { format!("{} cases", cases.len()) } else { joined(cases) };
             let gpu = first.gpu.as_ref().map_or("the GPU", |gpu| &gpu.name);
             let driver = driver_of(first).map(|driver| format!(" with driver {driver}")).unwrap_or_default();
             self.claims

@@ -2,14 +2,15 @@
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
-use strum::{Display, EnumIter, IntoEnumIterator, IntoStaticStr};
+use strum::{Display, EnumIter};
 use wildmatch::WildMatch;
 
 use super::Side;
-use crate::input::{InputError, choose, quoted};
+use crate::input::{InputError, choose_variant, quoted};
+use crate::text::listed;
 use crate::{Arch, Record, Stack, Version};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
 #[strum(serialize_all = "kebab-case")]
 pub(super) enum Axis {
     Cuda,
@@ -42,9 +43,7 @@ impl FromStr for Selector {
                 quoted(typed)
             )));
         };
-        let names: Vec<&str> = Axis::iter().map(Into::into).collect();
-        let name = choose("axis", axis, &names)?;
-        let axis = Axis::iter().find(|axis| <&str>::from(axis) == name).unwrap_or(Axis::Stack);
+        let axis = choose_variant("axis", axis)?;
         let value = value.trim();
         let value = match axis {
             Axis::Stack | Axis::Host => value.to_owned(),
@@ -66,6 +65,7 @@ impl fmt::Display for Selector {
 
 /// The value of an axis that a record does not have.
 const NONE: &str = "none";
+const MOST_NAMED: usize = 30;
 
 impl Selector {
     fn matches(&self, found: &str) -> bool {
@@ -113,7 +113,7 @@ impl Selector {
                 return Err(InputError(format!(
                     "{} fits several models in {name}: {}. Add a word that tells them apart",
                     quoted(&self.to_string()),
-                    some_of(chosen)
+                    listed(chosen, MOST_NAMED)
                 )));
             };
             chosen = vec![exact];
@@ -123,7 +123,7 @@ impl Selector {
                 "no record of {name} has {}. Its values of {} are: {}",
                 quoted(&self.to_string()),
                 self.axis,
-                some_of(&known)
+                listed(&known, MOST_NAMED)
             )));
         }
         Ok(records.into_iter().filter(|record| chosen.binary_search(&&value(record)).is_ok()).collect())
@@ -132,10 +132,4 @@ impl Selector {
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
-}
-
-fn some_of<'a>(values: impl IntoIterator<Item = &'a String>) -> String {
-    let values: Vec<_> = values.into_iter().map(String::as_str).collect();
-    let more = if values.len() > 30 { ", ..." } else { "" };
-    values[..values.len().min(30)].join(", ") + more
 }

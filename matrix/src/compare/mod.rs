@@ -85,7 +85,7 @@ impl<'a> Comparison<'a> {
         let (mut changes, mut timed, mut compared) = (Vec::new(), Vec::new(), 0);
         for pair in varied.pairs([(base, sides[0].clone()), (new, sides[1].clone())]) {
             let Some(mut change) = verdict::judge(&pair, same_case) else { continue };
-            compared += usize::from(change.base.is_some() && change.new.is_some_and(verdict::has_verdict));
+            compared += usize::from(change.base.is_some() && change.new.is_some_and(Record::has_verdict));
             let passes = change.new.is_some_and(|record| record.outcome.status == Status::Pass);
             let may_be_timed = passes && matches!(change.kind, Kind::Same | Kind::Changed);
             match may_be_timed.then(|| Timing::of(&pair, same_case)).flatten() {
@@ -123,7 +123,7 @@ impl<'a> Comparison<'a> {
 /// A run that lost its GPU still builds for that architecture. Saying so tells more than "vanished".
 fn name_lost_gpus<'a>(changes: &mut [Change<'a>], new: &[&'a Record]) {
     let key = |record: &'a Record| (&record.stack, record.arch, &record.case);
-    let built = new.iter().copied().filter(|record| record.gpu.is_none() && verdict::has_verdict(record));
+    let built = new.iter().copied().filter(|record| record.gpu.is_none() && record.has_verdict());
     let built: HashMap<_, _> = built.map(|record| (key(record), record)).collect();
     for change in changes.iter_mut().filter(|change| change.new.is_none()) {
         let ran = change.base.filter(|record| record.outcome.evidence == Some(Evidence::Ran));

@@ -5,10 +5,6 @@ use std::collections::BTreeMap;
 use super::{Change, Kind, pairs::Pair};
 use crate::{Cause, Evidence, Record, Status};
 
-pub(super) fn has_verdict(record: &Record) -> bool {
-    matches!(record.outcome.status, Status::Pass | Status::Fail)
-}
-
 /// The last record of each host and card. Of those, a failure speaks for the cell, then an error,
 /// then the strongest pass: one card that breaks is not outvoted.
 pub(super) fn speaker<'a>(records: impl Iterator<Item = &'a Record>) -> Option<&'a Record> {
@@ -29,7 +25,7 @@ pub(super) fn speaker<'a>(records: impl Iterator<Item = &'a Record>) -> Option<&
 /// `same_case` is false where two cases are set side by side, whose kernels differ by nature.
 pub(super) fn judge<'a>(pair: &Pair<'a>, same_case: bool) -> Option<Change<'a>> {
     // A baseline's bad night is no news, so its last verdict stands.
-    let base = speaker(pair.base.iter().copied().filter(|record| has_verdict(record)));
+    let base = speaker(pair.base.iter().copied().filter(|record| record.has_verdict()));
     let new = speaker(pair.new.iter().copied());
     let change = |kind| Some(Change { kind, base, new, speed: None, note: None });
     let (old, now) = match (base.map(|record| &record.outcome), new.map(|record| &record.outcome)) {
@@ -58,7 +54,8 @@ pub(super) fn judge<'a>(pair: &Pair<'a>, same_case: bool) -> Option<Change<'a>> 
         (Status::Fail, _) if old.cause != now.cause => Kind::Changed,
         _ => Kind::Same,
     };
-    let failed_before = pair.base.iter().any(|record| is_defect(record.outcome.cause) && has_verdict(record));
+    let failed_before =
+        pair.base.iter().any(|record| is_defect(record.outcome.cause) && record.has_verdict());
     let note = match kind {
         _ if kernel_changed => Some("the kernel changed"),
         Kind::Broke if failed_before => Some("it also failed earlier in the baseline"),

@@ -128,7 +128,7 @@ impl Fact {
         let dotted = |parts: &[u32]| Some(Version::new(parts).to_string());
         match (self, numbers.as_slice()) {
             (Self::Gpu, _) => gpu_name(text),
-            (Self::Cc | Self::MinCc | Self::MaxCc, _) => capability(&numbers).map(capability_text),
+            (Self::Cc | Self::MinCc | Self::MaxCc, _) => capability(&numbers).map(Arch::capability),
             (Self::Targets, _) => targets(text),
             (Self::Driver | Self::KernelModule | Self::LibraryDriver, parts) => match *parts {
                 [_, _, _, _] => parse_driver(text).ok().map(|(driver, _)| driver.to_string()),
@@ -170,11 +170,6 @@ fn capability(numbers: &[u32]) -> Option<Arch> {
         _ => return None,
     };
     Some(Arch::sm(number))
-}
-
-/// `8.6`, as NVIDIA's lists have it.
-pub(super) fn capability_text(arch: Arch) -> String {
-    format!("{}.{}", arch.major(), arch.number() % 10)
 }
 
 /// `sm_70 sm_80 compute_80`, where the last is PTX.

@@ -1,7 +1,7 @@
 //! The facts of a whole log, from those of its lines.
 
 use super::catalog::Kind;
-use super::facts::{Fact, Facts, capability_text};
+use super::facts::{Fact, Facts};
 use super::libraries::{Role, is_windows, role};
 use super::log::{Hit, Log};
 use crate::published::{gpus_named, toolkits_with};
@@ -32,7 +32,7 @@ pub(super) fn facts(log: &Log) -> Facts {
         facts.set(Fact::Gpu, whole.unwrap_or(name).to_owned());
     }
     let by_name = facts.get(Fact::Gpu).and_then(arch_of_name);
-    facts.fill(Fact::Cc, by_name.map(capability_text));
+    facts.fill(Fact::Cc, by_name.map(Arch::capability));
     if facts.get(Fact::LibraryDriver).is_none_or(|library| facts.get(Fact::KernelModule) == Some(library)) {
         facts.fill(Fact::Driver, facts.get(Fact::KernelModule).map(str::to_owned));
     }

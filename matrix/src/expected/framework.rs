@@ -9,8 +9,7 @@ pub(super) fn works(record: &Record, toolkit: &Toolkit, case: &Case) -> Option<b
     if record.stack.contains(".whl") {
         return None;
     }
-    let (name, release) = record.framework.as_ref()?.split_once("==")?;
-    let version: Version = release.split('+').next()?.parse().ok()?;
+    let (name, version) = record.framework_release()?;
     let is_listed = match name {
         "torch" => return torch(record, &version, toolkit),
         "tensorflow" if version.is_before(&[2, 1]) && !version.truncated(2).parts().eq(&[1, 15]) => None,

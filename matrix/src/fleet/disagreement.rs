@@ -6,7 +6,7 @@ use std::{
     fmt,
 };
 
-use super::records::{has_verdict, key};
+use super::records::key;
 use crate::{Record, Status};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -20,7 +20,7 @@ pub struct Disagreement<'a> {
 pub fn disagreements(records: &[Record]) -> Vec<Disagreement<'_>> {
     let failed = records.iter().filter(|record| record.outcome.status == Status::Fail);
     let mut by_key: BTreeMap<_, Vec<&Record>> = failed.map(|record| (key(record), Vec::new())).collect();
-    for record in records.iter().filter(|record| has_verdict(record)) {
+    for record in records.iter().filter(|record| record.has_verdict()) {
         by_key.entry(key(record)).and_modify(|found| found.push(record));
     }
     let mixed =

@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{Shard, Split};
+use crate::text::listed;
 use crate::{Manifest, Record};
 
 const NAMED_STACKS: usize = 5;
@@ -78,10 +79,9 @@ impl fmt::Display for MissingShard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "shard {} is missing", self.shard)?;
         self.on.iter().try_for_each(|on| write!(f, " on {on}"))?;
-        match self.stacks.split_at(self.stacks.len().min(NAMED_STACKS)) {
-            ([], _) => f.write_str(" (it holds no stack)"),
-            (named, []) => write!(f, " ({})", named.join(", ")),
-            (named, rest) => write!(f, " ({} and {} more)", named.join(", "), rest.len()),
+        match &self.stacks[..] {
+            [] => f.write_str(" (it holds no stack)"),
+            stacks => write!(f, " ({})", listed(stacks, NAMED_STACKS)),
         }
     }
 }

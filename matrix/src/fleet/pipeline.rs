@@ -34,6 +34,11 @@ pub struct Runner {
     pub canary: Option<String>,
 }
 
+impl Runner {
+    /// What `engine` may be.
+    pub const ENGINES: [&str; 5] = ["auto", "docker", "podman", "apptainer", "process"];
+}
+
 impl Default for Runner {
     /// Whatever machine the scheduler gives when it is asked for none in particular.
     fn default() -> Self {

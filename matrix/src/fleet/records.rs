@@ -49,7 +49,7 @@ pub fn merge_records(records: &mut Vec<Record>) {
 pub fn open_errors(records: &[Record]) -> Vec<&Record> {
     let mut errors: Vec<_> = records.iter().filter(|record| is_error(record)).collect();
     let mut open: HashSet<_> = errors.iter().map(|record| key(record)).collect();
-    for record in records.iter().filter(|record| has_verdict(record)) {
+    for record in records.iter().filter(|record| record.has_verdict()) {
         let (stack, case, arch, model, driver) = key(record);
         open.remove(&(stack, case, arch, model, driver));
         // An unpacked driver that could not be fetched never told its version.
@@ -59,10 +59,6 @@ pub fn open_errors(records: &[Record]) -> Vec<&Record> {
     }
     errors.retain(|record| open.contains(&key(record)));
     errors
-}
-
-pub(super) fn has_verdict(record: &Record) -> bool {
-    matches!(record.outcome.status, Status::Pass | Status::Fail)
 }
 
 fn is_error(record: &Record) -> bool {

@@ -3,17 +3,16 @@
 mod own;
 mod require;
 mod runners;
+mod stack;
 mod text;
 mod value;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use toml::de::DeTable;
 
-use self::value::{Document, Entry};
-use crate::{
-    Arch, CaseFilter, Cudnn, DriverSource, Framework, InputError, OwnCase, Plan, Requirement, Stack, Version,
-};
+use self::value::Document;
+use crate::{Arch, CaseFilter, InputError, OwnCase, Plan, Requirement, StackGroup};
 
 /// The largest matrix file that is read.
 pub const MAX_MATRIX_BYTES: usize = 4 << 20;
@@ -30,29 +29,6 @@ pub struct Matrix {
     pub own: Vec<OwnCase>,
     pub require: Vec<Requirement>,
     pub pipeline: crate::fleet::Pipeline,
-}
-
-/// The stacks of one `[[stack]]`, with its lists multiplied out.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct StackGroup {
-    pub stacks: Vec<Stack>,
-    /// Each goes on each of the stacks, or stands alone if there are none.
-    pub frameworks: Vec<Framework>,
-    pub pythons: Vec<Version>,
-    /// Narrows the matrix's cases for these stacks.
-    pub cases: Vec<CaseFilter>,
-    /// Each stack is tried with each. `None` stands for the host's, and so does an empty list.
-    pub drivers: Vec<Option<DriverSource>>,
-}
-
-/// A path as it was typed, starting from `base`, with `~` standing for `home`.
-pub fn absolute(typed: &str, base: &Path, home: Option<&Path>) -> String {
-    let path = match (Path::new(typed).strip_prefix("~"), home) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => base.join(typed),
-    };
-    let tidy: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-    tidy.to_string_lossy().into_owned()
 }
 
 impl Matrix {
@@ -79,7 +55,7 @@ impl Matrix {
                     for table in entry.tables(&STACK_KEYS)? {
                         let empty =
                             || table.error("this stack needs one of `cuda`, `image`, `dir` or `framework`");
-                        let group = StackGroup::parse(&table.entries, base, home)?.ok_or_else(empty)?;
+                        let group = stack::parse(&table.entries, base, home)?.ok_or_else(empty)?;
                         let cases = table.list("cases", |typed| CaseFilter::parse(typed, &matrix.own))?;
                         matrix.groups.push(StackGroup { cases, ..group });
                         Plan::check_size(matrix.groups.iter().map(|group| group.stacks.len()).sum())?;
@@ -88,74 +64,5 @@ impl Matrix {
             }
         }
         Ok(matrix)
-    }
-}
-
-impl StackGroup {
-    /// Each CUDA version with each cuDNN. With no cuDNN named, the stacks have none.
-    pub fn packages(cuda: &[Version], cudnn: &[Cudnn]) -> Result<Self, InputError> {
-        let cudnn = if cudnn.is_empty() { &[Cudnn(None)] } else { cudnn };
-        Plan::check_size(cuda.len().saturating_mul(cudnn.len()))?;
-        let pairs = cuda.iter().flat_map(|cuda| {
-            cudnn.iter().map(|cudnn| Stack::Packages { cuda: cuda.clone(), cudnn: cudnn.0.clone() })
-        });
-        Ok(Self { stacks: pairs.collect(), ..Self::default() })
-    }
-
-    /// One stack made of all these folders.
-    pub fn folders(typed: &[String], base: &Path, home: Option<&Path>) -> Self {
-        let absolute = |typed: &String| absolute(typed, base, home);
-        Self { stacks: vec![Stack::Dir { dirs: typed.iter().map(absolute).collect() }], ..Self::default() }
-    }
-
-    pub fn images(images: Vec<String>) -> Self {
-        Self { stacks: images.into_iter().map(|image| Stack::Image { image }).collect(), ..Self::default() }
-    }
-
-    fn parse(entries: &[Entry<'_>], base: &Path, home: Option<&Path>) -> Result<Option<Self>, InputError> {
-        let get = |key: &str| entries.iter().find(|entry| entry.key == key);
-        let mut sources = entries.iter().filter(|entry| matches!(entry.key, "cuda" | "image" | "dir"));
-        let Some(source) = sources.next().or(get("framework")) else { return Ok(None) };
-        if let Some(cudnn) = get("cudnn").filter(|_| source.key == "framework") {
-            return Err(
-                cudnn.error("`cudnn` needs `cuda` beside it. Add that, or leave both to the framework")
-            );
-        }
-        if let Some(other) = sources.next().or(get("cudnn").filter(|_| source.key != "cuda")) {
-            return Err(other.error(&format!(
-                "`{}` cannot stand beside `{}`, since an image or a folder brings its own versions. Remove one, or give each a [[stack]] of its own",
-                other.key, source.key
-            )));
-        }
-        let mut group = match source.key {
-            "cuda" => {
-                let cudnn = get("cudnn").map(|entry| entry.list(str::parse)).transpose()?.unwrap_or_default();
-                Self::packages(&source.list(Stack::parse_cuda)?, &cudnn)
-                    .map_err(|error| source.error(&error.0))?
-            }
-            "image" => Self::images(source.list(Stack::parse_image)?),
-            "framework" => Self::default(),
-            _ => Self::folders(&source.paths()?, base, home),
-        };
-        if let Some(entry) = get("framework") {
-            if source.key == "image" {
-                return Err(
-                    entry.error("a framework cannot go on an image. Put it beside `cuda` or `dir`, or alone")
-                );
-            }
-            group.frameworks = entry.each(|text| Ok(text.parse::<Framework>()?.anchored(base, home)))?;
-        }
-        if let Some(entry) = get("python") {
-            if group.frameworks.is_empty() {
-                return Err(
-                    entry.error("`python` applies to a framework. Add `framework`, or remove the line")
-                );
-            }
-            group.pythons = entry.list(Framework::parse_python)?;
-        }
-        if let Some(entry) = get("driver") {
-            group.drivers = entry.list(|typed| DriverSource::parse(typed, base, home))?;
-        }
-        Ok(Some(group))
     }
 }

@@ -1,12 +1,8 @@
 //! `[[require]]`.
 
-use std::fmt::Display;
-
-use strum::IntoEnumIterator;
-
 use super::value::{Entry, Table};
-use crate::input::quoted;
-use crate::{Arch, CaseFilter, Cudnn, InputError, OwnCase, Requirement, Stack, choose};
+use crate::input::{choose_variant, quoted};
+use crate::{Arch, CaseFilter, Cudnn, InputError, OwnCase, Requirement, Stack};
 
 const KEYS: [&str; 10] =
     ["cuda", "cudnn", "framework", "arch", "gpu", "cases", "evidence", "route", "gpus", "min_throughput"];
@@ -57,8 +53,8 @@ fn requirement(table: &Table<'_>, own: &[OwnCase]) -> Result<Requirement, InputE
         arch: table.list("arch", Arch::from_user)?,
         gpu: table.list("gpu", gpu)?,
         cases: table.list("cases", pattern)?,
-        evidence: table.optional("evidence", |typed| word("evidence", typed))?,
-        route: table.optional("route", |typed| word("route", typed))?,
+        evidence: table.optional("evidence", |typed| choose_variant("evidence", typed))?,
+        route: table.optional("route", |typed| choose_variant("route", typed))?,
         gpus: table.optional("gpus", count)?,
         min_throughput: table.optional("min_throughput", figure)?,
     };
@@ -69,10 +65,4 @@ fn requirement(table: &Table<'_>, own: &[OwnCase]) -> Result<Requirement, InputE
         return Err(entry.error("each case has a unit of its own. Add `cases` beside `min_throughput`"));
     }
     Ok(requirement)
-}
-
-fn word<T: IntoEnumIterator + Display>(what: &str, typed: &str) -> Result<T, InputError> {
-    let words: Vec<_> = T::iter().map(|word| word.to_string()).collect();
-    let chosen = choose(what, typed, &words.iter().map(String::as_str).collect::<Vec<_>>())?;
-    Ok(T::iter().find(|word| word.to_string() == chosen).expect("it is one of the words"))
 }

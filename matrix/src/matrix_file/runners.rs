@@ -8,7 +8,6 @@ use crate::{InputError, choose};
 const PIPELINE_KEYS: [&str; 4] = ["setup", "baseline", "schedule", "threshold"];
 const RUNNER_KEYS: [&str; 11] =
     ["name", "gpu", "engine", "shards", "labels", "partition", "sbatch", "flags", "setup", "cache", "canary"];
-const ENGINES: [&str; 5] = ["auto", "docker", "podman", "apptainer", "process"];
 const MAX_RUNNERS: usize = 100;
 /// GitLab's limit on the copies of one job. GitHub's and Slurm's are higher.
 const MAX_SHARDS: usize = 200;
@@ -52,7 +51,7 @@ impl Pipeline {
         if runner.gpu && runner.engine.as_deref().is_none_or(|engine| engine == "auto") {
             return refuse(&format!(
                 "a GPU runner names its engine, so that a broken one is noticed. Set `engine` to one of: {}",
-                ENGINES[1..].join(", ")
+                Runner::ENGINES[1..].join(", ")
             ));
         }
         if let Some(twin) = &runner.canary {
@@ -81,7 +80,9 @@ fn runner(table: &Table<'_>) -> Result<Runner, InputError> {
         name: table.optional("name", name)?.or(derived).unwrap_or_else(plain),
         line: table.line(),
         gpu,
-        engine: table.optional("engine", |typed| choose("engine", typed, &ENGINES))?.map(String::from),
+        engine: table
+            .optional("engine", |typed| choose("engine", typed, &Runner::ENGINES))?
+            .map(String::from),
         shards: table.optional("shards", shards)?.unwrap_or(1),
         labels,
         partition,

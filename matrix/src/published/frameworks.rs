@@ -45,6 +45,16 @@ pub fn pytorch() -> &'static [TorchRow] {
     &ROWS
 }
 
+/// pip's name for a TensorFlow with GPU code, which until 2.1 had a name of its own.
+pub fn tensorflow_package(version: &Version) -> &'static str {
+    if version.is_before(&[2, 1]) { "tensorflow-gpu" } else { "tensorflow" }
+}
+
+/// `cu118`, as PyTorch's index marks a build.
+pub(crate) fn torch_tag(cuda: &Version) -> String {
+    format!("cu{}", cuda.to_string().replace('.', ""))
+}
+
 /// Limits on the dependencies whose later releases broke this TensorFlow, which its wheel does not set.
 pub fn tensorflow_pins(version: &Version) -> Vec<&'static str> {
     let numpy =

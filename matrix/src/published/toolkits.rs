@@ -80,6 +80,12 @@ pub fn parse_driver(typed: &str) -> Result<(Version, bool), InputError> {
     })
 }
 
+/// Whether a driver that supports CUDA up to `ceiling` runs machine code built with `cuda`. From CUDA 11,
+/// a driver runs its whole major version.
+pub fn driver_runs(ceiling: &Version, cuda: &Version) -> bool {
+    !ceiling.is_before(cuda.truncated(if cuda.major() >= 11 { 1 } else { 2 }).parts())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -120,9 +120,7 @@ impl Run<'_> {
         let mut reasons = Vec::new();
         for ((arch, gpu), cell) in &cells {
             // An accident does not spoil a verdict that another host or night has reached.
-            let has_verdict =
-                |record: &&&Record| matches!(record.outcome.status, Status::Pass | Status::Fail);
-            let verdicts: Vec<_> = cell.iter().filter(has_verdict).copied().collect();
+            let verdicts: Vec<_> = cell.iter().filter(|record| record.has_verdict()).copied().collect();
             let judged = if verdicts.is_empty() { cell } else { &verdicts };
             if let Some(shortfall) = judged.iter().find_map(|record| shortfall(wanted, record)) {
                 let target = gpu.cloned().or(arch.map(|arch| arch.to_string()));

@@ -71,11 +71,8 @@ fn side(name: &str, records: &[&Record]) -> String {
     };
     let on_gpus = records.iter().filter(|record| record.gpu.is_some());
     let drivers = BTreeSet::from_iter(on_gpus.filter_map(|record| record.driver.as_ref()?.version.as_ref()));
-    let drivers = if drivers.is_empty() {
-        "no GPU".to_owned()
-    } else {
-        format!("driver {}", listed(&Vec::from_iter(drivers), 3))
-    };
+    let drivers =
+        if drivers.is_empty() { "no GPU".to_owned() } else { format!("driver {}", listed(drivers, 3)) };
     format!("{name} ({} on {}, {days}, {drivers})", counted(runs.len(), "run"), listed(&hosts, 3))
 }
 

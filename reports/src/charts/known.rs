@@ -24,7 +24,7 @@ pub(super) fn features(view: &View) -> anyhow::Result<Section> {
     for record in view.records() {
         let (Some(arch), outcome) = (record.arch, &record.outcome) else { continue };
         let is_feature = known_case(&record.case).is_some_and(|case| case.kind == Kind::Feature);
-        if is_feature && matches!(outcome.status, Status::Pass | Status::Fail) {
+        if is_feature && record.has_verdict() {
             let [tried, passed] = by_arch.entry(arch).or_default();
             tried.insert(&record.case);
             passed.extend((outcome.status == Status::Pass).then_some(record.case.as_str()));
@@ -90,9 +90,7 @@ pub(super) fn passes_by_day(view: &View) -> anyhow::Result<Section> {
     for cell in view.rows.iter().flat_map(|row| &row.cells) {
         for same in cell.all.chunk_by(|a, b| a.case == b.case) {
             let mut seen = BTreeSet::new();
-            for record in
-                same.iter().filter(|record| matches!(record.outcome.status, Status::Pass | Status::Fail))
-            {
+            for record in same.iter().filter(|record| record.has_verdict()) {
                 if seen.insert(day(&record.run)) {
                     let (passes, verdicts) = days.entry(day(&record.run)).or_default();
                     (*passes, *verdicts) =

@@ -5,6 +5,7 @@ use std::io::Write;
 use cusweep_matrix::{FORMAT_VERSION, Gate, Manifest, Record};
 use serde::Serialize;
 
+use crate::text::printable_json;
 use crate::view::{View, sorted};
 
 #[derive(Serialize)]
@@ -51,14 +52,5 @@ pub fn write_json(mut out: impl Write, manifest: &Manifest, records: &[Record]) 
         run: manifest,
         records: sorted(records),
     };
-    // JSON may hold these as they are, but a terminal would obey them.
-    for piece in serde_json::to_string(&document)?.split_inclusive(crate::text::is_unprintable) {
-        match piece.chars().next_back().filter(|&last| crate::text::is_unprintable(last)) {
-            Some(last) => {
-                write!(out, "{}\\u{:04x}", &piece[..piece.len() - last.len_utf8()], u32::from(last))?
-            }
-            None => out.write_all(piece.as_bytes())?,
-        }
-    }
-    Ok(writeln!(out)?)
+    Ok(writeln!(out, "{}", printable_json(&serde_json::to_string(&document)?))?)
 }

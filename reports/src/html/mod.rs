@@ -96,7 +96,7 @@ fn attention(findings: &[Finding]) -> String {
             counted(alike.iter().map(|finding| finding.records.len()).sum(), alike[0].severity.word());
         count + &alike[0].cause.map(|cause| format!(" ({cause})")).unwrap_or_default()
     });
-    listed(&kinds.collect::<Vec<_>>(), FEW)
+    listed(kinds, FEW)
 }
 
 /// Prose in which backticks mark code.

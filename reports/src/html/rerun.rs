@@ -1,16 +1,13 @@
 //! The flags with which `cusweep sweep` tries one cell again.
 
-use cusweep_matrix::Stack;
+use cusweep_matrix::{Stack, text::shell_word};
 
 use crate::text::without_home;
 use crate::view::{Cell, Row, Target};
 
 /// One word of a shell command.
 pub(super) fn quoted(word: &str) -> String {
-    let word = without_home(word);
-    let is_plain =
-        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "._-+/:,@".contains(c));
-    if is_plain { word.into_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    shell_word(&without_home(word))
 }
 
 fn flag(name: &str, value: impl ToString) -> String {

@@ -2,7 +2,7 @@
 
 use console::{Style, measure_text_width};
 
-use crate::text::{one_line, printable};
+use crate::text::{one_line, printable, wrapped};
 
 /// Wide enough for the default targets to stand side by side.
 pub(crate) const WIDTH: usize = 104;
@@ -58,14 +58,7 @@ impl Screen {
 
     /// Wraps `text`, with `lead` before its first line and as much space before the others.
     pub(crate) fn paragraph(&mut self, lead: &str, text: &str) {
-        let indent = " ".repeat(lead.len());
-        // Paths and flags stay whole, so that they can be copied.
-        let options = textwrap::Options::new(WIDTH)
-            .initial_indent(lead)
-            .subsequent_indent(&indent)
-            .break_words(false)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        self.text += &textwrap::fill(&printable(text.trim()), options);
+        self.text += &wrapped(&printable(text.trim()), lead, WIDTH);
         self.text.push('\n');
     }
 

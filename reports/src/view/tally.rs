@@ -26,7 +26,7 @@ impl Tally {
     pub(super) fn of(record: &Record) -> Self {
         let is = |status| usize::from(record.outcome.status == status);
         let has = |severity| usize::from(Severity::of(record) == Some(severity));
-        let ran = usize::from(record.outcome.evidence == Some(Evidence::Ran));
+        let ran = usize::from(record.has_verdict() && record.outcome.evidence == Some(Evidence::Ran));
         Self {
             pass: is(Status::Pass),
             fail: is(Status::Fail),
@@ -36,7 +36,7 @@ impl Tally {
             disputed: 0,
             defects: has(Severity::Defect),
             broken: has(Severity::Broken),
-            ran: ran * (is(Status::Pass) + is(Status::Fail)),
+            ran,
         }
     }
 

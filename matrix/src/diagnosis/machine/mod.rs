@@ -7,7 +7,6 @@ mod software;
 
 use serde::Serialize;
 
-use super::facts::capability_text;
 use super::{Fact, Facts, Finding};
 use crate::{Arch, Cause, Coverage, Status, Version};
 
@@ -150,7 +149,7 @@ impl Machine {
     fn facts(&self, gpu: Option<&Card>) -> Facts {
         let mut facts = Facts::default();
         facts.fill(Fact::Gpu, gpu.map(|gpu| &gpu.name));
-        facts.fill(Fact::Cc, gpu.map(|gpu| capability_text(gpu.arch)));
+        facts.fill(Fact::Cc, gpu.map(|gpu| gpu.arch.capability()));
         facts.fill(Fact::Driver, self.driver.version.as_ref());
         facts.fill(Fact::DriverCuda, self.driver.cuda.as_ref());
         facts.fill(Fact::Glibc, self.system.glibc.as_ref());

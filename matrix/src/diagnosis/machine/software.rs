@@ -165,9 +165,7 @@ impl Machine {
             ));
         }
         for (gpu, row) in self.models().filter_map(|gpu| Some((gpu, gpu.arch.facts()?))) {
-            if cuda.is_before(row.first_cuda.parts())
-                || row.last_cuda.as_ref().is_some_and(|last| last.is_before(cuda.parts()))
-            {
+            if !row.is_known_to(cuda) {
                 let summary = format!("nvcc {cuda} cannot build for the {}.", gpu.name);
                 found.push(
                     Finding::new(Cause::CompilerArchUnsupported, &with_toolkit(Some(gpu))).saying(summary),

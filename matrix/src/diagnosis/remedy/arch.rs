@@ -1,8 +1,8 @@
 //! A GPU against the targets of a program.
 
 use super::frameworks::{Release, framework_code, nearest, releases_for};
-use super::{Advice, PUBLISHED, SEEN, driver_runs, listed, the_gpu};
-use crate::diagnosis::{Fact, Facts, facts::capability_text};
+use super::{Advice, PUBLISHED, SEEN, driver_runs, in_prose, the_gpu};
+use crate::diagnosis::{Fact, Facts};
 use crate::published::lowest_driver;
 use crate::{Arch, Version, snapshot::Family};
 
@@ -14,19 +14,19 @@ fn the_build(facts: &Facts) -> String {
 fn mismatch(facts: &Facts, advice: &mut Advice) -> Option<Arch> {
     let cc = facts.arch(Fact::Cc)?;
     let family = cc.facts().map(|row| format!(", {}", row.family)).unwrap_or_default();
-    let gpu = format!("{} is {cc} (compute capability {}{family})", the_gpu(facts), capability_text(cc));
+    let gpu = format!("{} is {cc} (compute capability {}{family})", the_gpu(facts), cc.capability());
     let code = facts.targets().map(|code| (code, SEEN)).or_else(|| framework_code(facts));
     match (facts.arch(Fact::MinCc).filter(|&least| cc < least), code) {
         (Some(least), _) => {
             advice.reason(
                 SEEN,
-                format!("{gpu}, and {} needs {} or later.", the_build(facts), capability_text(least)),
+                format!("{gpu}, and {} needs {} or later.", the_build(facts), least.capability()),
             );
         }
         (None, Some((code, basis))) if !code.sass.is_empty() => {
             advice.reason(
                 basis,
-                format!("{gpu}, and {} has machine code for {}.", the_build(facts), listed(&code.sass)),
+                format!("{gpu}, and {} has machine code for {}.", the_build(facts), in_prose(&code.sass)),
             );
         }
         _ => advice.reason(PUBLISHED, format!("{gpu}.")),
@@ -56,7 +56,7 @@ pub(super) fn toolkit_range(facts: &Facts, advice: &mut Advice) -> Option<bool> 
 }
 
 fn from_source(facts: &Facts, cc: Arch) -> String {
-    let number = capability_text(cc);
+    let number = cc.capability();
     match facts.family() {
         Some(Family::TensorFlow) if cc.number() < 35 => {
             format!("TensorFlow from source with TF_CUDA_COMPUTE_CAPABILITIES={number} and without XLA")

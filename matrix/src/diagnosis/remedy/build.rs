@@ -19,8 +19,7 @@ pub(super) fn unknown_target(facts: &Facts, advice: &mut Advice) -> Option<()> {
         return None;
     };
     let (arch, first) = (row.arch, &row.first_cuda);
-    let range =
-        row.last_cuda.as_ref().map_or(format!("{first} and later"), |last| format!("{first} to {last}"));
+    let range = row.cuda_range();
     advice.reason(PUBLISHED, format!("CUDA {range} build for {arch}."));
     let cuda = facts.version(Fact::Toolkit).or(facts.version(Fact::ProgramCuda));
     let is_dropped = |cuda: &Version| row.last_cuda.as_ref().is_some_and(|last| last.is_before(cuda.parts()));

@@ -4,7 +4,7 @@ use super::frameworks::{installed, nearest};
 use super::{Advice, PUBLISHED, SEEN, the_gpu};
 use crate::Version;
 use crate::diagnosis::{Basis, Fact, Facts};
-use crate::published::{Os, Toolkit, lowest_driver, newest_cuda, toolkit, toolkits};
+use crate::published::{self, Os, Toolkit, lowest_driver, newest_cuda, toolkit, toolkits};
 use crate::snapshot::shipped;
 
 /// The newest CUDA that the driver supports in full.
@@ -21,9 +21,7 @@ pub(in crate::diagnosis) fn driver_runs(facts: &Facts, cuda: &Version) -> Option
             .map(|driver| driver.major() >= 352 || cuda.major() < 7)
             .filter(|runs| !runs);
     };
-    // From CUDA 11, a driver runs its whole major version.
-    let parts = if cuda.major() >= 11 { &cuda.parts()[..1] } else { cuda.parts() };
-    Some(!ceiling.is_before(parts))
+    Some(published::driver_runs(&ceiling, cuda))
 }
 
 fn the_driver(facts: &Facts) -> String {

@@ -2,7 +2,7 @@
 
 use super::{Advice, MEASURED, PUBLISHED, SEEN};
 use crate::diagnosis::{Basis, Fact, Facts};
-use crate::published::{Os, TensorFlowRow, pytorch, tensorflow};
+use crate::published::{Os, TensorFlowRow, pytorch, tensorflow, tensorflow_package, torch_tag};
 use crate::snapshot::{Build, Family, shipped};
 use crate::{Arch, Coverage, Route, Version};
 
@@ -55,10 +55,7 @@ impl Release {
             super::span(&self.pythons).map(|range| format!(", on Python {range}")).unwrap_or_default();
         match (self.family, &self.cudnn) {
             (Family::PyTorch, _) => {
-                format!(
-                    "torch {version} in its CUDA {cuda} build (cu{}){python}",
-                    cuda.to_string().replace('.', "")
-                )
+                format!("torch {version} in its CUDA {cuda} build ({}){python}", torch_tag(cuda))
             }
             (_, Some(cudnn)) => format!("{package}=={version}, with CUDA {cuda} and cuDNN {cudnn}{python}"),
             (_, None) => format!("{package}=={version}, with CUDA {cuda}{python}"),
@@ -78,7 +75,7 @@ pub(super) fn releases(family: Family, os: Os) -> Vec<Release> {
             .iter()
             .filter(|row| row.os == os)
             .filter_map(|row| {
-                let package = if row.version.is_before(&[2, 1]) { "tensorflow-gpu" } else { "tensorflow" };
+                let package = tensorflow_package(&row.version);
                 Some((package, &row.version, row.toolkit()?, &row.cudnn, Coverage::default(), row.pythons()))
             })
             .collect(),

@@ -93,7 +93,7 @@ pub(super) fn describe(facts: &Facts) -> Advice {
 }
 
 /// `a, b and c`.
-fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+fn in_prose(items: impl IntoIterator<Item = impl ToString>) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
     match items.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Advice, MEASURED, listed};
+use super::{Advice, MEASURED, in_prose};
 use crate::diagnosis::{Fact, Facts};
 use crate::snapshot::Family;
 use crate::{Cause, Evidence, Record, Status};
@@ -40,7 +40,7 @@ pub(super) fn cite(cause: Cause, facts: &Facts, runs: &[Record], advice: &mut Ad
     let family =
         facts.family().filter(|_| !matches!(cause, Cause::MissingLibrary | Cause::CompilerArchUnsupported));
     let mut stacks: BTreeMap<&str, Vec<&Record>> = BTreeMap::new();
-    for record in runs.iter().filter(|record| matches!(record.outcome.status, Status::Pass | Status::Fail)) {
+    for record in runs.iter().filter(|record| record.has_verdict()) {
         let is_alike = family.is_none() || record.framework.as_deref().map(Family::of) == family;
         // That a GPU lacks an instruction is no fault of the stack's.
         let counts = record.outcome.evidence > Some(Evidence::Published)
@@ -72,9 +72,9 @@ pub(super) fn cite(cause: Cause, facts: &Facts, runs: &[Record], advice: &mut Ad
         .take(MOST_STACKS)
         .collect();
     if !failed.is_empty() {
-        advice.reason(MEASURED, format!("Your runs met {cause} {what} with {}.", listed(failed)));
+        advice.reason(MEASURED, format!("Your runs met {cause} {what} with {}.", in_prose(failed)));
     }
     if !passed.is_empty() {
-        advice.fix(MEASURED, format!("In your runs, every case {what} passed with {}.", listed(passed)));
+        advice.fix(MEASURED, format!("In your runs, every case {what} passed with {}.", in_prose(passed)));
     }
 }

@@ -1,7 +1,7 @@
 //! Whether a GPU that a program has no code for is too old for it, or too new.
 
 use super::Lead;
-use crate::diagnosis::facts::{Fact, Facts, capability_text};
+use crate::diagnosis::facts::{Fact, Facts};
 use crate::diagnosis::gather::{WEAK, arch_of_name, toolkits_of_libraries};
 use crate::diagnosis::log::{Hit, Log};
 use crate::diagnosis::remedy::{ceiling, framework_code};
@@ -46,7 +46,7 @@ pub(super) fn arch<'a>(log: &Log, mut lead: Lead<'a>) -> Lead<'a> {
     if lead.facts.arch(Fact::Cc) != Some(cc) {
         lead.facts.remove(Fact::Gpu);
         lead.facts.fill(Fact::Gpu, name);
-        lead.facts.set(Fact::Cc, capability_text(cc));
+        lead.facts.set(Fact::Cc, cc.capability());
     }
     let other = if cause == Cause::ArchTooOld { Cause::ArchTooNew } else { Cause::ArchTooOld };
     if is_sure { lead.is(cause) } else { lead.likely(cause, &[other]) }

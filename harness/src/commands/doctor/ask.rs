@@ -1,0 +1,50 @@
+//! Short questions to the machine's own programs, any of which may be absent or hang.
+
+use std::io::{Read, Seek};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, ffi::OsStr, path::PathBuf};
+
+use cusweep_containers::interrupt;
+
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+const MOST_BYTES: u64 = 4 << 20;
+
+/// The absolute folders of a variable such as `PATH`.
+pub(super) fn folders(variable: &str) -> Vec<PathBuf> {
+    let listed: Vec<_> = env::var_os(variable).iter().flat_map(env::split_paths).collect();
+    listed.into_iter().filter_map(|folder| std::path::absolute(folder).ok()).collect()
+}
+
+/// Every program of this name on `PATH`, in order.
+pub(super) fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
+    which::which_all(name.to_owned()).into_iter().flatten()
+}
+
+/// What a program prints, or else its complaint.
+pub(super) fn ask(program: impl AsRef<OsStr>, args: &[&str]) -> Result<String, String> {
+    let run = || -> std::io::Result<_> {
+        let temporary = || tempfile::tempfile().or_else(|_| tempfile::tempfile_in("/tmp"));
+        let (stdout, stderr) = (temporary()?, temporary()?);
+        let mut command = Command::new(program);
+        command.args(args).env("LC_ALL", "C").stdin(Stdio::null());
+        let mut child = command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
+        let start = Instant::now();
+        let status = loop {
+            match child.try_wait()? {
+                Some(status) => break status,
+                None if start.elapsed() > TIME_LIMIT || interrupt::check().is_err() => {
+                    child.kill().and_then(|()| child.wait())?;
+                    return Ok(Err("it does not answer".into()));
+                }
+                None => std::thread::sleep(Duration::from_millis(2)),
+            }
+        };
+        let (mut file, mut bytes) = (if status.success() { stdout } else { stderr }, Vec::new());
+        file.rewind()?;
+        file.take(MOST_BYTES).read_to_end(&mut bytes)?;
+        let text = String::from_utf8_lossy(&bytes).trim().to_owned();
+        Ok(if status.success() { Ok(text) } else { Err(text.chars().take(400).collect()) })
+    };
+    run().unwrap_or_else(|error| Err(error.to_string()))
+}

@@ -1,0 +1,176 @@
+//! The Python on `PATH` and its frameworks. None is imported, since that takes seconds and may crash.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{sync::mpsc, thread};
+
+use cusweep_kernels::{Inspection, inspect};
+use cusweep_matrix::Version;
+use cusweep_matrix::diagnosis::machine::{Framework, Python};
+use cusweep_matrix::diagnosis::{Role, role};
+
+use super::ask::{ask, on_path};
+use super::libraries::{self, Found, entries, file_name};
+use super::privacy::Privacy;
+
+/// It imports nothing that a file in the current folder could stand in for, and runs on Python 2 too.
+const QUESTION: &str = r"import sys; print('\n'.join(['%d.%d.%d' % sys.version_info[:3], sys.executable, sys.prefix] + sys.path))";
+/// For a framework of several gigabytes on a cold network disk.
+const TIME_TO_INSPECT: Duration = Duration::from_secs(10);
+
+/// How a package's name begins, and the folders that may hold its binaries, the likeliest first.
+const FRAMEWORKS: [(&str, &[&str]); 8] = [
+    ("torch", &["torch"]),
+    ("tensorflow", &["tensorflow_core", "tensorflow"]),
+    ("tf-nightly", &["tensorflow"]),
+    ("jaxlib", &["jax_plugins", "jaxlib"]),
+    ("cupy", &["cupy_backends", "cupy"]),
+    ("onnxruntime", &["onnxruntime"]),
+    ("llama-cpp-python", &["llama_cpp"]),
+    ("paddlepaddle", &["paddle"]),
+];
+
+struct Package {
+    name: String,
+    version: String,
+    site: PathBuf,
+}
+
+impl Package {
+    fn of(path: &Path) -> Option<Self> {
+        let name = file_name(path);
+        let mut parts = name.strip_suffix(".dist-info").or(name.strip_suffix(".egg-info"))?.split('-');
+        let name = parts.next()?.to_lowercase().replace('_', "-");
+        Some(Self { name, version: parts.next()?.to_owned(), site: path.parent()?.to_owned() })
+    }
+
+    /// Not `torchvision` or `tensorflow-hub`.
+    fn framework_folder(&self) -> Option<PathBuf> {
+        let is_variant = |rest: &str| matches!(rest, "" | "-gpu" | "-cpu") || rest.starts_with("-cuda");
+        let (_, folders) =
+            FRAMEWORKS.iter().find(|(start, _)| self.name.strip_prefix(start).is_some_and(is_variant))?;
+        folders.iter().map(|folder| self.site.join(folder)).find(|folder| folder.is_dir())
+    }
+
+    /// Whether it looks for libraries in NVIDIA's wheels by itself.
+    fn finds_wheels(&self) -> bool {
+        let is_before =
+            |parts: &[u32]| self.version.parse::<Version>().is_ok_and(|version| version.is_before(parts));
+        !(self.name.starts_with("tensorflow") && is_before(&[2, 14])
+            || self.name.starts_with("onnxruntime") && is_before(&[1, 21])
+            || self.name.starts_with("llama"))
+    }
+}
+
+pub(super) struct Environment {
+    version: Version,
+    program: PathBuf,
+    prefix: PathBuf,
+    packages: Vec<Package>,
+    /// Those of NVIDIA's wheels, of conda and of PyTorch's own folder.
+    pub(super) libraries: Vec<Found>,
+}
+
+impl Environment {
+    pub(super) fn find() -> Option<Self> {
+        let mut programs = ["python", "python3"].into_iter().filter_map(|name| on_path(name).next());
+        let mut answers = Vec::new();
+        // Where `python` is still Python 2, the frameworks are most likely in the other.
+        let mut answer = programs.find_map(|program| {
+            let answer = ask(program, &["-c", QUESTION]).ok()?;
+            answers.push(answer.clone());
+            answer.starts_with("3.").then_some(answer)
+        });
+        let answer = answer.take().or(answers.pop())?;
+        let mut lines = answer.lines();
+        let (version, program, prefix) =
+            (lines.next()?.parse().ok()?, lines.next()?.into(), PathBuf::from(lines.next()?));
+        let sites: Vec<_> = lines.map(Path::new).filter(|site| site.is_absolute()).collect();
+        let packages: Vec<_> =
+            sites.iter().flat_map(|site| entries(site)).filter_map(|path| Package::of(&path)).collect();
+        let mut libraries = Vec::new();
+        for site in sites {
+            let wheels = entries(&site.join("nvidia")).into_iter().chain([site.join("torch")]);
+            libraries.extend(wheels.flat_map(|folder| Found::all_in(&folder.join("lib"))));
+        }
+        for found in libraries.iter_mut().filter(|found| found.path.iter().any(|part| part == "cudnn")) {
+            let wheel = packages.iter().find(|package| {
+                package.name.starts_with("nvidia-cudnn-cu") && found.path.starts_with(&package.site)
+            });
+            found.version = wheel
+                .and_then(|wheel| wheel.version.parse::<Version>().ok())
+                .map(|version| version.truncated(3));
+        }
+        if prefix.join("conda-meta").is_dir() {
+            libraries.extend(Found::all_in(&prefix.join("lib")));
+        }
+        Some(Self { version, program, prefix, packages, libraries })
+    }
+
+    pub(super) fn describe(&self, on_path: &[Found], privacy: &Privacy) -> Python {
+        let mut installed: Vec<(&Package, PathBuf)> = Vec::new();
+        for (package, folder) in
+            self.packages.iter().filter_map(|package| Some((package, package.framework_folder()?)))
+        {
+            // The first on the path is the one that is imported, and two packages may share a folder.
+            match installed.iter_mut().find(|(_, other)| other.file_name() == folder.file_name()) {
+                Some(same) if same.1 == folder && package.name.ends_with("-gpu") => same.0 = package,
+                Some(_) => {}
+                None => installed.push((package, folder)),
+            }
+        }
+        let start = |(package, folder): (_, PathBuf)| {
+            let (sender, inspection) = mpsc::channel();
+            // It only reads, so it can be left behind.
+            thread::spawn(move || drop(sender.send(inspect(&folder))));
+            (package, inspection)
+        };
+        let deadline = Instant::now() + TIME_TO_INSPECT;
+        let started: Vec<_> = installed.into_iter().map(start).collect();
+        let frameworks = started.into_iter().map(|(package, inspection)| {
+            let inspection = inspection.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+            self.framework(package, inspection.ok().and_then(Result::ok), on_path, privacy)
+        });
+        Python {
+            version: self.version.clone(),
+            path: privacy.path(&self.program),
+            frameworks: frameworks.collect(),
+            libraries: libraries::describe(&self.libraries, privacy),
+        }
+    }
+
+    fn framework(
+        &self,
+        package: &Package,
+        inspection: Option<Inspection>,
+        on_path: &[Found],
+        privacy: &Privacy,
+    ) -> Framework {
+        let named = Framework {
+            package: package.name.clone(),
+            version: privacy.hide(&package.version),
+            ..Framework::default()
+        };
+        let Some(found) = inspection else { return named };
+        // TensorRT, NCCL and the profiler are optional, and so is cuDNN for CuPy.
+        let is_required = |file: &String| {
+            role(file) == Role::Toolkit || (role(file) == Role::Cudnn && !package.name.starts_with("cupy"))
+        };
+        let code = found.coverage();
+        let needs: Vec<_> = found.needs.into_iter().filter(is_required).collect();
+        let conda = self.prefix.join("lib");
+        let own =
+            self.libraries.iter().filter(|file| package.finds_wheels() || file.path.parent() == Some(&conda));
+        let is_missing = |name: &&String| !on_path.iter().chain(own.clone()).any(|file| file.name == **name);
+        Framework {
+            inspected: true,
+            cuda: found.cuda,
+            cudnn: found.cudnn,
+            code,
+            missing: needs.iter().filter(is_missing).cloned().collect(),
+            needs,
+            glibc: found.glibc,
+            ..named
+        }
+    }
+}

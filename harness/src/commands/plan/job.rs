@@ -1,0 +1,125 @@
+//! The job that sweeps on one kind of runner.
+
+use anyhow::Result;
+use askama::Template;
+use cusweep_matrix::fleet::Runner;
+
+use super::{Format, Source, words};
+use crate::output::{counted, joined, note};
+use crate::{
+    exit::refuse,
+    sweep::{SweepArgs, request},
+};
+
+const GITHUB_RUNNER: &str = "ubuntu-latest";
+
+pub(super) struct Job<'a> {
+    pub(super) runner: &'a Runner,
+    /// Leaves the sweep's exit code in `$code`, and in a file for the verdict.
+    pub(super) script: String,
+    /// The options for `sbatch`, each with a space after it.
+    pub(super) sbatch: String,
+    /// Changes with the plan, so that the service's cache sheds the stacks that were dropped.
+    pub(super) cache_name: String,
+}
+
+#[derive(Template)]
+#[template(path = "sweep.sh", escape = "none")]
+struct Script<'a> {
+    runner: &'a Runner,
+    start: String,
+    shard: &'a str,
+    cache: Option<String>,
+    words: String,
+}
+
+impl<'a> Job<'a> {
+    pub(super) fn new(source: &Source<'_>, runner: &'a Runner) -> Result<Self> {
+        let is_service = source.format != Format::Slurm;
+        if is_service && runner.gpu && runner.labels.is_empty() {
+            refuse!("no label says which machines have its GPU. Add `labels`");
+        }
+        if is_service && let Some(label) = runner.labels.iter().find(|label| label.contains('$')) {
+            refuse!("the service would expand the `$` in the label `{label}`. Name the label itself");
+        }
+        let is_placed = runner.partition.is_some() || !runner.sbatch.is_empty();
+        if !is_service && runner.gpu && !runner.labels.is_empty() && !is_placed {
+            refuse!("Slurm reads no labels, and would give it any GPU. Add `partition` or `sbatch`");
+        }
+        let flags = words::split("flags", &runner.flags)?;
+        let mut command = vec!["sweep", source.matrix];
+        command.extend(if runner.gpu {
+            &["--require-gpu", "--arch", "none"][..]
+        } else {
+            &["--device", "none"]
+        });
+        command.extend(runner.engine.iter().flat_map(|engine| ["--engine", engine]));
+        command.extend(flags.iter().map(String::as_str));
+
+        let cache_name = check(&command, runner)?;
+        let cache = match &runner.cache {
+            Some(folder) => Some(words::path(folder)?),
+            None => is_service.then(|| "\"$PWD/.cusweep-cache\"".into()),
+        };
+        let words = command.into_iter().map(words::quote).collect::<Result<Vec<_>>>()?.join(" ");
+        let shard = match source.format {
+            Format::Github => "$CUSWEEP_SHARD",
+            Format::Gitlab => "${CI_NODE_INDEX:-1}",
+            Format::Slurm => "$SLURM_ARRAY_TASK_ID",
+        };
+        let script = Script { runner, start: source.start(runner)?, shard, cache, words }.render()?;
+        Ok(Self { runner, script, sbatch: sbatch(runner)?, cache_name })
+    }
+
+    /// The labels as a YAML list, which JSON's is.
+    pub(super) fn runs_on(&self) -> String {
+        match &self.runner.labels[..] {
+            [] => GITHUB_RUNNER.into(),
+            labels => format!("[{}]", joined(labels.iter().map(|label| serde_json::json!(label)))),
+        }
+    }
+
+    pub(super) fn shard_list(&self) -> String {
+        format!("[{}]", joined(1..=self.runner.shards))
+    }
+}
+
+/// Plans the sweep as its first shard will, and returns a name for the whole plan.
+fn check(command: &[&str], runner: &Runner) -> Result<String> {
+    let shard = format!("1/{}", runner.shards);
+    let whole = [command, &["--shard", &shard, "--out", "run"]].concat();
+    let args: SweepArgs = words::understand(&whole, "flags")?;
+    if args.dry_run {
+        refuse!("with --dry-run the job would leave no results. Mend `flags`");
+    }
+    if !runner.gpu && (args.require_gpu || args.device.len() > 1) {
+        refuse!("its `flags` ask for a GPU. Add `gpu = true`");
+    }
+    let Some(split) = request::plan(&args)?.shard else { refuse!("it runs no shard") };
+    if split.stacks.len() < runner.shards {
+        let (name, stacks) = (&runner.name, counted(split.stacks.len(), "stack"));
+        note(&format!("note: `{name}` has {} shards for {stacks}, so some will be idle", runner.shards));
+    }
+    Ok(split.whole[..8].to_owned())
+}
+
+fn sbatch(runner: &Runner) -> Result<String> {
+    let own = words::split("sbatch", &runner.sbatch)?;
+    let is_ours = |word: &&String| {
+        let name = word.split('=').next().unwrap_or_default();
+        ["--array", "-a", "--dependency", "-d", "--chdir", "-D", "--wait", "-W", "--wrap"].contains(&name)
+    };
+    if let Some(word) = own.iter().find(is_ours) {
+        refuse!("`{word}` would upset the pipeline's own options. Remove it from `sbatch`");
+    }
+    if let Some(word) = own.first().filter(|word| !word.starts_with('-')) {
+        refuse!("`{word}` is not an option. Write `sbatch` as in \"--time=2:00:00 --mem=16G\"");
+    }
+    let names_gpus = own.iter().any(|word| {
+        ["--gpus", "-G"].iter().any(|start| word.starts_with(start))
+            || word.split(['=', ',']).any(|part| part.starts_with("gpu:"))
+    });
+    let partition = runner.partition.iter().map(|partition| format!("--partition={partition}"));
+    let gpu = (runner.gpu && !names_gpus).then(|| "--gres=gpu:1".to_owned());
+    partition.chain(gpu).chain(own).map(|word| Ok(words::quote(&word)? + " ")).collect()
+}

@@ -1,0 +1,83 @@
+//! Results go to stdout and notes to stderr. A closed pipe is no failure, and foreign text is
+//! never given to the terminal as it is.
+
+pub(crate) mod destination;
+mod page;
+
+use std::io::{self, ErrorKind, Write};
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+pub(crate) use cusweep_matrix::text::{counted, joined, listed};
+use cusweep_matrix::{Manifest, Record};
+use cusweep_reports::{printable, printable_json, render_terminal};
+use serde::Serialize;
+
+pub(crate) use self::page::Page;
+use crate::exit::Code;
+
+/// Rises when a field of an answer changes its meaning or goes.
+const JSON_VERSION: u32 = 1;
+
+/// Prints text that is already safe for a terminal.
+pub(crate) fn print(text: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to standard output"),
+    }
+}
+
+/// How a command that has written a run folder ends: the matrix, and the report's path on the last line.
+pub(crate) fn print_summary(manifest: &Manifest, records: &[Record], report: &Path) -> Result<()> {
+    let summary = render_terminal(manifest, records, has_colour());
+    print(&format!("{}\n\n{}\n", summary.trim_end(), printable(&report.to_string_lossy())))
+}
+
+pub(crate) fn note(line: &str) {
+    let _ = io::stderr().write_all(format!("{}\n", printable(line)).as_bytes());
+}
+
+pub(crate) fn has_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && console::colors_enabled()
+}
+
+/// Prints help, or clap's complaint, which quotes what was typed.
+pub(crate) fn usage(error: &clap::Error) -> Code {
+    if error.use_stderr() {
+        error.to_string().lines().for_each(note);
+        return Code::BadInput;
+    }
+    let _ = error.print();
+    Code::Done
+}
+
+/// Lines of aligned columns, the first row being the heading.
+pub(crate) fn table<const N: usize>(
+    heading: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let rows = rows.into_iter().map(|row| row.map(|cell| printable(&cell)));
+    let rows: Vec<_> = [heading.map(String::from)].into_iter().chain(rows).collect();
+    let width = |column: usize| rows.iter().map(|row| console::measure_text_width(&row[column])).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let pad = |(cell, width): (&String, usize)| {
+            console::pad_str(cell, width, console::Alignment::Left, None).into_owned()
+        };
+        format!("{}\n", row.iter().zip(widths).map(pad).collect::<Vec<_>>().join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+pub(crate) fn print_json(answer: &impl Serialize) -> Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        format_version: u32,
+        #[serde(flatten)]
+        answer: T,
+    }
+    let text = serde_json::to_string_pretty(&Versioned { format_version: JSON_VERSION, answer })?;
+    print(&(printable_json(&text) + "\n"))
+}

@@ -1,0 +1,91 @@
+//! How `explain` and `doctor` lay out their answers.
+
+use anyhow::Result;
+use console::Style;
+use cusweep_matrix::diagnosis::{Claim, Finding, Quote, Verdict, in_general};
+use cusweep_reports::{printable, wrapped};
+
+use super::{has_colour, joined, print};
+
+const LABEL_WIDTH: usize = 16;
+
+/// Text for a terminal. Everything that goes in is made printable.
+#[derive(Default)]
+pub(crate) struct Page(String);
+
+fn styled(style: Style, text: &str) -> String {
+    style.force_styling(has_colour()).apply_to(text).to_string()
+}
+
+impl Page {
+    pub(crate) fn print(&self) -> Result<()> {
+        print(self.0.trim_start_matches('\n'))
+    }
+
+    pub(crate) fn heading(&mut self, text: &str) {
+        self.0 += &format!("\n{}\n", styled(Style::new().bold(), text));
+    }
+
+    /// `lead` begins the first line, and the others are indented as far. Only a terminal gets breaks,
+    /// so that a pipe can search for a sentence.
+    pub(crate) fn paragraph(&mut self, lead: &str, text: &str) {
+        let width = console::Term::stdout()
+            .size_checked()
+            .map_or(usize::MAX, |(_, columns)| usize::from(columns).clamp(40, 120));
+        let words = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");
+        self.0 += &wrapped(&words, lead, width - 1);
+        self.0.push('\n');
+    }
+
+    pub(crate) fn row(&mut self, label: &str, text: &str) {
+        self.paragraph(&format!("  {:LABEL_WIDTH$} ", printable(label)), text);
+    }
+
+    pub(crate) fn quote(&mut self, quote: &Quote) {
+        self.paragraph(&styled(Style::new().dim(), &format!("  {:>4} | ", quote.line)), &quote.text);
+    }
+
+    fn claims(&mut self, heading: &str, claims: &[Claim]) {
+        if !claims.is_empty() {
+            self.heading(heading);
+        }
+        for claim in claims {
+            let basis = claim.basis.map(|basis| format!(" [{basis}]")).unwrap_or_default();
+            self.paragraph("  - ", &format!("{}{basis}", claim.text));
+        }
+    }
+
+    pub(crate) fn finding(&mut self, title: &str, finding: &Finding) {
+        let colour = match finding.cause {
+            Verdict::Cause(_) => Style::new().red(),
+            Verdict::None => Style::new().green(),
+            Verdict::Unknown => Style::new().yellow(),
+        };
+        let cause = styled(colour.bold(), &finding.cause.to_string());
+        self.0 += &format!("\n{title}: {cause}{}\n", if finding.likely { " (most likely)" } else { "" });
+        self.paragraph("", &finding.summary);
+        if !finding.quotes.is_empty() {
+            self.0.push('\n');
+        }
+        finding.quotes.iter().for_each(|quote| self.quote(quote));
+        self.claims("Why", &finding.reasons);
+        if finding.cause == Verdict::Unknown && !finding.candidates.is_empty() {
+            self.heading("Candidates");
+            for cause in &finding.candidates {
+                let (explanation, remedy) = in_general(*cause);
+                self.paragraph("  - ", &format!("{cause}: {explanation} {remedy}"));
+            }
+        }
+        self.claims(if finding.cause == Verdict::Unknown { "Next" } else { "Fix" }, &finding.fixes);
+        if let Some(check) = finding.check.as_ref().filter(|_| finding.cause != Verdict::Unknown) {
+            self.0.push('\n');
+            self.paragraph(
+                "",
+                &format!(
+                    "The same lines can come from {}. `{check}` tells which.",
+                    joined(&finding.candidates)
+                ),
+            );
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What `cusweep sweep` takes on the command line.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::ValueEnum;
+use cusweep_matrix::{CaseFilter, Cudnn, Framework, Preset, Stack, Version, parse_time};
+
+use super::engine::EngineChoice;
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  cusweep sweep                                   CUDA 11, 12 and 13; needs no GPU and no Docker
+  cusweep sweep --cuda 11.8,12.4 --cudnn 8.9,9    four stacks
+  cusweep sweep --arch sm_70 --case 'mma-*'       some cases on one target
+  cusweep sweep --dir /usr/local/cuda             what is installed
+  cusweep sweep matrix.toml --out runs/nightly    repeat the command to resume
+  cusweep sweep --preset full --dry-run           only show the plan
+
+Exit codes:
+  0  done; incompatible cells are results, not failures
+  1  a wrong result, a crash, a timeout, an unknown failure or an unmet requirement;
+     or, on request, a surprise
+  2  bad usage or input
+  3  incomplete: some cell has no verdict, or nothing could be tried";
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum FailOn {
+    /// Documented but fails, or undocumented but works
+    Surprise,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What to try")]
+pub(crate) struct SweepArgs {
+    /// A matrix file
+    #[arg(value_name = "MATRIX.toml", conflicts_with = "preset", help_heading = "What to try")]
+    pub(crate) matrix: Option<PathBuf>,
+    /// A built-in matrix: default, standard or full
+    #[arg(long, value_name = "NAME")]
+    pub(crate) preset: Option<Preset>,
+    /// CUDA versions, in place of the matrix's stacks. 12.4 means the newest 12.4.x
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Stack::parse_cuda)]
+    pub(crate) cuda: Vec<Version>,
+    /// cuDNN versions or `none`, for each CUDA version
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub(crate) cudnn: Vec<Cudnn>,
+    /// TensorFlow or PyTorch, as a pip requirement or a wheel's path, for each stack. Repeat it for more
+    #[arg(long, value_name = "SPEC")]
+    pub(crate) framework: Vec<Framework>,
+    /// Python versions such as 3.10, for each framework [default: the oldest that it has a wheel for]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Framework::parse_python)]
+    pub(crate) python: Vec<Version>,
+    /// Container images, in place of the matrix's stacks
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Stack::parse_image)]
+    pub(crate) image: Vec<String>,
+    /// An installed stack, as one folder or several, in place of the matrix's stacks. Repeat it for more
+    #[arg(long, value_name = "LIST")]
+    pub(crate) dir: Vec<String>,
+    /// Drivers to check each stack's versions against, with no GPU: a version such as 575, a .deb,
+    /// a folder, or `host` for the usual sweep
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub(crate) driver: Vec<String>,
+    /// Targets such as sm_86 or 8.6, or `none` for only the GPUs that are present [default: one for each family]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub(crate) arch: Vec<String>,
+    /// Cases or patterns such as 'cudnn-*'. A leading ! leaves them out [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub(crate) case: Vec<CaseFilter>,
+    /// GPUs by index or UUID, or `none` [default: all that are present]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub(crate) device: Vec<String>,
+
+    /// Where the probe runs
+    #[arg(
+        long,
+        value_name = "NAME",
+        default_value = "auto",
+        ignore_case = true,
+        help_heading = "How to run"
+    )]
+    pub(crate) engine: EngineChoice,
+    /// The run folder. An unfinished run in it is resumed [default: cusweep-runs/TIME]
+    #[arg(long, value_name = "DIR", help_heading = "How to run")]
+    pub(crate) out: Option<PathBuf>,
+    /// Set the run in --out aside, and begin again
+    #[arg(long, help_heading = "How to run")]
+    pub(crate) fresh: bool,
+    /// Probes that compile at once [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "How to run")]
+    pub(crate) jobs: Option<u16>,
+    /// How long a case may show no progress, such as 90s or 10m
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_time, help_heading = "How to run")]
+    pub(crate) timeout: Duration,
+    /// The most of the host's memory that one probe may take, such as 8GiB [default: three quarters]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "How to run")]
+    pub(crate) memory: Option<u64>,
+    /// Do only part I of N of the plan, counted from 1. `cusweep merge` joins the parts
+    #[arg(long, value_name = "I/N", help_heading = "How to run")]
+    pub(crate) shard: Option<String>,
+    /// Exit with 3 if there is no GPU to run on
+    #[arg(long, help_heading = "How to run")]
+    pub(crate) require_gpu: bool,
+    /// Also exit with 1 when a result disagrees with the vendors' tables
+    #[arg(long, value_name = "WHAT", ignore_case = true, help_heading = "How to run")]
+    pub(crate) fail_on: Option<FailOn>,
+    /// Use only cached packages and local images
+    #[arg(long, help_heading = "How to run")]
+    pub(crate) offline: bool,
+    /// Compile every kernel again, even where the cache has the same compiler's verdict on it
+    #[arg(long, help_heading = "How to run")]
+    pub(crate) no_reuse: bool,
+    /// Keep to the packages and images in this lock file, and add to it those that it lacks
+    #[arg(long, value_name = "FILE", help_heading = "How to run")]
+    pub(crate) lock: Option<PathBuf>,
+    /// Refuse what the lock file lacks, and never write it [default file: cusweep.lock, beside the matrix file]
+    #[arg(long, help_heading = "How to run")]
+    pub(crate) locked: bool,
+    /// Print the plan, and touch nothing
+    #[arg(long, help_heading = "How to run")]
+    pub(crate) dry_run: bool,
+}
+
+fn parse_size(typed: &str) -> Result<u64, &'static str> {
+    let size = typed.trim().parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64());
+    size.filter(|&bytes| bytes >= 64 << 20).ok_or("write a size of 64MiB or more, such as 8GiB")
+}

@@ -1,0 +1,81 @@
+//! `cusweep sweep --dry-run`.
+
+use anyhow::Result;
+use cusweep_matrix::{Case, Definition, Plan, PlannedStack};
+use cusweep_reports::printable;
+
+use crate::exit::Code;
+use crate::output::{counted, joined, print};
+
+pub(super) fn dry_run(plan: &Plan) -> Result<Code> {
+    let mut text = match &plan.arch[..] {
+        [] => "Targets: the GPUs that are present\n".to_owned(),
+        arch => format!("Targets: {}, and the GPUs that are present\n", joined(arch)),
+    };
+    if let Some(split) = &plan.shard {
+        let whole = counted(split.stacks.len(), "stack");
+        text += &format!("Shard {}: {} of {whole}\n", split.part, plan.stacks.len());
+    }
+    let mut cells = 0;
+    for stack in &plan.stacks {
+        text += &format!("\n{}\n", printable(&stack.id));
+        text += &describe(stack);
+        let tried = |id: &str| stack.case(id).is_some_and(|case| stack.reason_to_skip(case).is_none());
+        cells += plan.cells(stack, &[]).iter().filter(|cell| tried(&cell.case)).count();
+    }
+    text += &own_work(plan);
+    let (stacks, cells) = (counted(plan.stacks.len(), "stack"), counted(cells, "cell"));
+    print(&format!("{text}\n{stacks}, {cells} to try before GPUs are counted\n"))?;
+    Ok(Code::Done)
+}
+
+fn describe(stack: &PlannedStack) -> String {
+    if let Some(reason) = &stack.skipped {
+        return format!("  skipped: {reason}\n");
+    }
+    let (tried, skipped): (Vec<_>, Vec<_>) =
+        stack.cases().partition(|case| stack.reason_to_skip(case).is_none());
+    let ids = |cases: &[&Case]| joined(cases.iter().map(|case| &case.id));
+    let mut text = String::new();
+    if !tried.is_empty() {
+        text += &format!("  {}: {}\n", counted(tried.len(), "case"), ids(&tried));
+    }
+    if let Some(reason) = skipped.first().and_then(|case| stack.reason_to_skip(case)) {
+        text += &format!("  skipped: {}: {reason}\n", ids(&skipped));
+    }
+    text
+}
+
+/// What the matrix file has cusweep compile, run and require, word for word.
+fn own_work(plan: &Plan) -> String {
+    let (mut seen, mut lines) = (std::collections::HashSet::new(), Vec::new());
+    for own in plan.stacks.iter().flat_map(|stack| &stack.own).filter(|own| seen.insert(&own.case.id)) {
+        let mut detail = |title: &str, words: &[String]| {
+            lines.extend((!words.is_empty()).then(|| format!("{title} {words:?}")));
+        };
+        match &own.definition {
+            Definition::Kernel(kernel) => {
+                detail(&format!("Kernel {} builds", kernel.name), std::slice::from_ref(&kernel.source));
+                detail("  options:", &kernel.options);
+                detail("  include:", &kernel.include);
+            }
+            Definition::Check(check) => {
+                let mounts = |writable| {
+                    check.mounts.iter().filter(move |it| it.writable == writable).map(|it| it.path.clone())
+                };
+                detail(&format!("Check {} runs", check.name), &check.command);
+                detail("  in the image:", check.image.as_slice());
+                detail("  after pip installs:", &check.wheels);
+                detail(
+                    "  with:",
+                    &Vec::from_iter(check.env.iter().map(|(name, value)| format!("{name}={value}"))),
+                );
+                detail("  reads:", &Vec::from_iter(mounts(false)));
+                detail("  writes:", &Vec::from_iter(mounts(true)));
+            }
+        }
+    }
+    lines.extend(plan.require.iter().map(|requirement| format!("Requires {requirement}")));
+    let text: String = lines.iter().map(|line| printable(line).to_string() + "\n").collect();
+    if text.is_empty() { text } else { format!("\n{text}") }
+}

@@ -1,0 +1,16 @@
+//! The `cusweep` command, run as a user would run it. The modules share one binary, so it is linked once.
+
+mod common;
+
+mod advise;
+mod diagnosis;
+// The stand-in driver switches stacks in x86-64 assembly.
+#[cfg(target_arch = "x86_64")]
+mod fleet;
+mod frameworks;
+#[cfg(target_arch = "x86_64")]
+mod gpu;
+mod inspect;
+mod own;
+mod reading;
+mod sweep;

@@ -1,0 +1,13 @@
+//! The kernel suite, checked as far as it can be with no GPU: against real compilers, against the
+//! symbols of real libraries, and along the whole launch path on the stand-in driver in `tests/stand_in/`.
+
+mod devices;
+mod disassembly;
+mod doctor;
+mod faults;
+mod features;
+mod handover;
+mod launch;
+mod own;
+mod script;
+mod symbols;

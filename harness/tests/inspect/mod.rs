@@ -1,0 +1,46 @@
+//! `cusweep inspect` and the verdicts that rest on it, on real packages and on made-up files.
+
+mod input;
+mod libraries;
+mod verdicts;
+mod wheels;
+
+use std::{
+    fs::File,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use crate::common::{Ended, compile_library, cusweep};
+use serde_json::Value;
+
+fn inspect(path: &Path) -> Ended {
+    Ended::of(cusweep().arg("inspect").arg(path))
+}
+
+fn json(path: &Path) -> Value {
+    serde_json::from_str(&Ended::of(cusweep().args(["inspect", "--json"]).arg(path)).exits(0).stdout).unwrap()
+}
+
+/// A JSON list of strings, parted by spaces.
+fn words(list: &Value) -> String {
+    list.as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+/// Compiles a library with `copies` fat binaries, each with machine code for `targets`.
+fn library(path: PathBuf, targets: &[u32], copies: usize) -> PathBuf {
+    let entries: String = targets.iter().map(|sm| format!("2,64,0,0,0,0,0,{sm},0,0,0,0,0,0,0,0,")).collect();
+    let fat_binary = format!("0xBA55ED50,0x100001,{},0,{entries}", targets.len() * 64);
+    compile_library(&format!("const unsigned code[] = {{{}}};", fat_binary.repeat(copies)), &path);
+    path
+}
+
+fn wheel(path: PathBuf, members: &[(&str, &[u8])]) -> PathBuf {
+    let mut zip = zip::ZipWriter::new(File::create(&path).unwrap());
+    for (name, bytes) in members {
+        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(bytes).unwrap();
+    }
+    zip.finish().unwrap();
+    path
+}
