@@ -22,7 +22,7 @@ impl Arch {
         self.number
     }
 
-    pub fn major(self) -> u32 {
+    pub(crate) fn major(self) -> u32 {
         self.number / 10
     }
 

@@ -100,7 +100,7 @@ impl Measurement {
     }
 
     /// The throughput as a fraction of the peak.
-    pub fn share_of_peak(&self) -> Option<f64> {
+    pub(crate) fn share_of_peak(&self) -> Option<f64> {
         self.peak.map(|peak| self.throughput / peak.value)
     }
 }
@@ -118,7 +118,7 @@ pub struct Timing {
 }
 
 impl Timing {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.samples == 0
     }
 }

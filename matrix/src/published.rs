@@ -17,9 +17,11 @@ pub(crate) use self::frameworks::torch_tag;
 pub use self::frameworks::{
     TensorFlowRow, TorchRow, pytorch, tensorflow, tensorflow_package, tensorflow_pins,
 };
-pub use self::gpus::{GpuModel, gpus, gpus_named};
-pub use self::libraries::{library_name, toolkits_with};
-pub use self::toolkits::{Toolkit, driver_runs, lowest_driver, newest_cuda, parse_driver, toolkit, toolkits};
+pub(crate) use self::gpus::gpus_named;
+pub use self::gpus::{GpuModel, gpus};
+pub(crate) use self::libraries::{library_name, toolkits_with};
+pub use self::toolkits::{Toolkit, driver_runs, parse_driver, toolkit, toolkits};
+pub(crate) use self::toolkits::{lowest_driver, newest_cuda};
 use crate::{Arch, InputError, Version, choose};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -87,12 +89,12 @@ impl Architecture {
     }
 
     /// Whether `driver` comes after its last branch, whose numbers run on a little: 470 ends with 475.
-    pub fn is_dropped_by(&self, driver: &Version) -> bool {
+    pub(crate) fn is_dropped_by(&self, driver: &Version) -> bool {
         self.last_driver.is_some_and(|last| driver.major() > last + 5)
     }
 
     /// The driver that came with its first toolkit. A later card of the family may need a later one.
-    pub fn first_driver(&self, os: Os) -> Option<Version> {
+    pub(crate) fn first_driver(&self, os: Os) -> Option<Version> {
         toolkit(&self.first_cuda).map(|toolkit| toolkit.driver(os))
     }
 }

@@ -16,7 +16,10 @@ fn an_old_gpu_clears_the_toolkit_and_gets_the_last_release_that_covers_it() {
         &text,
         &["Cause: arch-too-old", "is sm_30", "needs 3.5", "CUDA 9.2 is not the problem", "from source"],
     );
-    let last = shipped().newest_for(Family::TensorFlow, Os::Linux, Arch::sm(30)).unwrap();
+    let last = shipped()
+        .builds(Family::TensorFlow, Os::Linux)
+        .rfind(|build| build.code.sass.contains(&Arch::sm(30)))
+        .unwrap();
     assert_holds(
         &text,
         &[&format!("{}=={}, with CUDA 8.0 and cuDNN 6", last.package, last.version), "[measured]"],

@@ -8,7 +8,7 @@ use crate::{Cause, Evidence, Route, Version};
 
 impl Drivers {
     /// `418.39 up to the 580 branch`.
-    pub fn range(&self) -> Option<String> {
+    pub(crate) fn range(&self) -> Option<String> {
         let lowest = self.lowest.as_ref()?;
         Some(match self.last {
             Some(last) => format!("{lowest} up to the {last} branch"),

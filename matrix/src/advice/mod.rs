@@ -133,10 +133,7 @@ pub struct Answer {
 
 /// Answers from the shipped snapshot.
 pub fn advise(question: &Question<'_>) -> Answer {
-    advise_from(snapshot::shipped(), question)
-}
-
-pub fn advise_from(snapshot: &Snapshot, question: &Question<'_>) -> Answer {
+    let snapshot = snapshot::shipped();
     let mut answer = Answer {
         verdict: Verdict::Unknown,
         summary: String::new(),

@@ -38,7 +38,7 @@ impl<'a> Figure<'a> {
         self.record.outcome.evidence == Some(Evidence::Command)
     }
 
-    pub fn timing(self) -> Option<&'a Timing> {
+    pub(crate) fn timing(self) -> Option<&'a Timing> {
         Some(&self.measurement.timing).filter(|timing| timing.samples > 0)
     }
 

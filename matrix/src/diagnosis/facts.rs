@@ -204,12 +204,12 @@ impl Facts {
         self.0.get(&fact).map(String::as_str)
     }
 
-    pub fn set(&mut self, fact: Fact, value: impl ToString) {
+    pub(crate) fn set(&mut self, fact: Fact, value: impl ToString) {
         self.0.insert(fact, value.to_string());
     }
 
     /// Sets a fact that is not known yet.
-    pub fn fill(&mut self, fact: Fact, value: Option<impl ToString>) {
+    pub(crate) fn fill(&mut self, fact: Fact, value: Option<impl ToString>) {
         if let Some(value) = value {
             self.0.entry(fact).or_insert_with(|| value.to_string());
         }

@@ -48,7 +48,7 @@ fn words(name: &str) -> BTreeSet<String> {
 
 /// The cards that a name may mean, one for each chip, oldest first. More than one means that the name is
 /// ambiguous. It reads `rtx2070`, `755M` and `Tesla V100-SXM2-16GB` alike.
-pub fn gpus_named(name: &str) -> Vec<&'static GpuModel> {
+pub(crate) fn gpus_named(name: &str) -> Vec<&'static GpuModel> {
     let typed = words(name);
     if ["amd", "radeon", "rx", "intel", "arc", "apple"].iter().any(|maker| typed.contains(*maker)) {
         return Vec::new();

@@ -13,7 +13,7 @@ const STEMS: [&str; 7] = ["cudart", "cublas", "cufft", "curand", "cusolver", "cu
 struct Row(Os, Version, Version, [String; 7]);
 
 /// The file of `cublas`, `cudart` and the like in a toolkit: `libcublas.so.11` or `cublas64_11.dll`.
-pub fn library_name(stem: &str, cuda: &Version, os: Os) -> Option<String> {
+pub(crate) fn library_name(stem: &str, cuda: &Version, os: Os) -> Option<String> {
     static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| table(include_str!("../../data/library-names.csv")));
     let column = STEMS.iter().position(|known| *known == stem.replace("cublasLt", "cublas"))?;
     let mut rows = ROWS.iter().filter(|row| row.0 == os);
@@ -27,7 +27,7 @@ pub fn library_name(stem: &str, cuda: &Version, os: Os) -> Option<String> {
 }
 
 /// The toolkits that have a file of this name, oldest first. cuDNN belongs to none.
-pub fn toolkits_with(file: &str) -> Vec<&'static Version> {
+pub(crate) fn toolkits_with(file: &str) -> Vec<&'static Version> {
     static BY_NAME: LazyLock<BTreeMap<String, Vec<&Version>>> = LazyLock::new(|| {
         let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for cuda in toolkits().iter().map(|row| &row.cuda) {

@@ -24,7 +24,7 @@ pub struct Toolkit {
 
 impl Toolkit {
     /// The driver that came with it, under which everything works. Windows has only a branch from 13.0.
-    pub fn driver(&self, os: Os) -> Version {
+    pub(crate) fn driver(&self, os: Os) -> Version {
         match (os, &self.own_windows) {
             (Os::Windows, Some(driver)) => driver.clone(),
             (Os::Windows, None) => self.own_driver.truncated(1),
@@ -48,14 +48,14 @@ pub fn toolkit(cuda: &Version) -> Option<&'static Toolkit> {
 
 /// The lowest driver that runs machine code built with `cuda`. From CUDA 11, that is one for the whole
 /// major version, but PTX still needs the toolkit's own.
-pub fn lowest_driver(cuda: &Version, os: Os) -> Option<Version> {
+pub(crate) fn lowest_driver(cuda: &Version, os: Os) -> Option<Version> {
     let of_major = || toolkits().iter().rfind(|row| cuda.major() >= 11 && row.cuda.major() == cuda.major());
     let row = toolkit(cuda).or_else(of_major)?;
     Some(if os == Os::Windows { &row.lowest_windows } else { &row.lowest_driver }.clone())
 }
 
 /// The newest toolkit of the driver's branch or before, which is what `nvidia-smi` calls the CUDA version.
-pub fn newest_cuda(driver: &Version) -> Option<&'static Toolkit> {
+pub(crate) fn newest_cuda(driver: &Version) -> Option<&'static Toolkit> {
     toolkits().iter().rfind(|row| driver.major() >= row.own_driver.major())
 }
 

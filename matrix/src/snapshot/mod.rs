@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use serde::{Deserialize, Serialize};
 
 use crate::published::Os;
-use crate::{Arch, Coverage, Route, Version};
+use crate::{Arch, Coverage, Version};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -92,17 +92,12 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn family(&self) -> Family {
+    pub(crate) fn family(&self) -> Family {
         Family::of(&self.package)
     }
 
-    pub fn is_cpu_only(&self) -> bool {
+    pub(crate) fn is_cpu_only(&self) -> bool {
         self.code.is_empty() && self.cuda.is_none() && self.needs.is_empty()
-    }
-
-    /// The route by which its own code reaches `gpu`. Its libraries may fall short of that.
-    pub fn route(&self, gpu: Arch) -> Option<Route> {
-        self.code.route(gpu).ok().map(|(route, _)| route)
     }
 }
 
@@ -124,11 +119,6 @@ impl Snapshot {
     pub fn build(&self, family: Family, version: &Version, os: Os) -> Option<&Build> {
         let near = self.builds(family, os).filter(|build| build.version.is_same_minor(version));
         near.min_by_key(|build| build.version != *version)
-    }
-
-    /// The newest wheel with machine code of its own for `gpu`.
-    pub fn newest_for(&self, family: Family, os: Os, gpu: Arch) -> Option<&Build> {
-        self.builds(family, os).rfind(|build| build.route(gpu).is_some_and(|route| route != Route::Jit))
     }
 
     pub fn toolkit(&self, cuda: &Version) -> Option<&Toolkit> {
