@@ -3,13 +3,13 @@
 It builds each kernel for each target in turn, falls back to a lower target where the toolkit does not
 know one, and has a later ptxas judge what NVRTC did not assemble. `benchmark.py` starts it.
 
-Usage: baseline.py JOB.json, which prints one JSON list of [case, target, status, route, cause].
+It prints one JSON list of [case, target, status, route, cause].
 """
 
+import argparse
 import ctypes
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 BAD_OPTION = 5
@@ -68,7 +68,9 @@ def judge(
 
 
 def main() -> None:
-    job = json.loads(Path(sys.argv[1]).read_text())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", type=Path, help="the JSON file that benchmark.py writes")
+    job = json.loads(parser.parse_args().job.read_text())
     nvrtc, kernels, verdicts = Nvrtc(job["nvrtc"]), job["kernels"], []
     for target in job["targets"]:
         lower = [known for known in reversed(job["architectures"]) if known <= target]

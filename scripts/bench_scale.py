@@ -1,15 +1,15 @@
 #!/usr/bin/env python3
 """Measures the harness's time and memory for a plan of this many records.
 
-    scripts/bench_scale.py CUSWEEP 100000
-
 The stacks differ only in a cuDNN that no case needs, so one NVRTC wheel serves them all.
 """
 
 from __future__ import annotations
 
+import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -62,12 +62,15 @@ def scale(cusweep: str, folder: Path, wanted: int) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", help="a release build, such as target/release/cusweep")
+    parser.add_argument("records", type=int, help="how many, such as 100000")
+    arguments = parser.parse_args()
+    binary = shutil.which(arguments.binary)
+    if not binary or arguments.records < 1:
+        parser.error("name a binary that exists, and at least one record")
     with tempfile.TemporaryDirectory() as folder:
-        words = sys.argv[1:]
-        if len(words) == 2 and words[1].isdigit():
-            scale(str(Path(words[0]).resolve()), Path(folder), int(words[1]))
-        else:
-            sys.exit(__doc__)
+        scale(str(Path(binary).resolve()), Path(folder), arguments.records)
 
 
 if __name__ == "__main__":

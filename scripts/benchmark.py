@@ -1,17 +1,16 @@
 """Times a GPU-free sweep beside `baseline.py`, and checks that their verdicts are the same.
 
-Usage: python3 scripts/benchmark.py target/release/cusweep
-
 It needs Docker, pip and micromamba, and takes some minutes. Packages are fetched before any timing.
 """
 
+import argparse
 import csv
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -179,8 +178,13 @@ class Bench:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", help="a release build, such as target/release/cusweep")
+    binary = parser.parse_args().binary
+    if missing := [name for name in (binary, "docker", "micromamba") if not shutil.which(name)]:
+        parser.error(f"cannot find {' or '.join(missing)}. Build or install it first")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(sys.argv[1]).resolve(), Path(folder).resolve())
+        bench = Bench(Path(shutil.which(binary) or binary).resolve(), Path(folder).resolve())
         found: Verdicts = {}
         baseline = seconds(lambda: found.update(bench.baseline()), repeats=1)
         print(f"baseline        {baseline:7.1f} s  {len(found)} verdicts", flush=True)

@@ -1,12 +1,12 @@
 //! Evidence that the user brings: a wheel, and run folders. Both are made up here.
 
-use std::{fs, io::Write, path::Path};
+use std::{fs, path::Path};
 
 use cusweep_matrix::{Host, Manifest, Plan};
 use serde_json::json;
 
 use super::{holds, json};
-use crate::common::compile_library;
+use crate::common::{compile_library, files::zipped};
 
 #[test]
 fn a_wheel_is_judged_by_what_it_holds() {
@@ -18,15 +18,10 @@ fn a_wheel_is_judged_by_what_it_holds() {
         &library,
     );
     let path = temp.path().join("tensorflow-2.2.0-cp37-cp37m-linux_x86_64.whl");
-    let mut zip = zip::ZipWriter::new(fs::File::create(&path).unwrap());
-    let header = b"#define TF_CUDA_VERSION \"10.0\"\n#define TF_CUDNN_VERSION \"7\"\n".to_vec();
-    for (name, bytes) in
-        [("tensorflow/a.so", fs::read(library).unwrap()), ("tensorflow/cuda/cuda_config.h", header)]
-    {
-        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
-        zip.write_all(&bytes).unwrap();
-    }
-    zip.finish().unwrap();
+    let header = b"#define TF_CUDA_VERSION \"10.0\"\n#define TF_CUDNN_VERSION \"7\"\n";
+    let code = fs::read(library).unwrap();
+    fs::write(&path, zipped(&[("tensorflow/a.so", &code), ("tensorflow/cuda/cuda_config.h", header)]))
+        .unwrap();
 
     let wheel = format!("--framework {}", path.display());
     assert_eq!(json("--gpu 755M --framework tensorflow==2.2.0")["cause"], "arch-too-old");

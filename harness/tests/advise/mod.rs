@@ -20,8 +20,5 @@ fn json(args: &str) -> Value {
 
 #[track_caller]
 fn holds(args: &str, phrases: &[&str]) {
-    let text = advise(args).exits(0).stdout;
-    for phrase in phrases {
-        assert!(text.contains(phrase), "no `{phrase}` for {args}:\n{text}");
-    }
+    crate::common::assert_holds(&advise(args).exits(0).stdout, phrases);
 }

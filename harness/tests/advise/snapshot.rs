@@ -9,8 +9,7 @@ use cusweep_matrix::{Arch, Entries, Version};
 use crate::common::{Ended, cusweep, has_conda, has_wheels};
 
 fn rows(text: &str) -> Vec<HashMap<String, String>> {
-    let mut reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(text.as_bytes());
-    reader.deserialize().map(Result::unwrap).collect()
+    crate::common::files::rows(text)
 }
 
 fn targets(words: &str) -> Vec<Arch> {

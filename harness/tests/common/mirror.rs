@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{BufRead, BufReader, Cursor, Write},
+    io::{BufRead, BufReader, Write},
     net::{TcpListener, TcpStream},
     sync::{Arc, Mutex},
     thread,
@@ -70,9 +70,8 @@ impl Mirror {
     /// Publishes a made-up wheel with one module, and returns its SHA-256.
     pub(crate) fn wheel(&self, name: &str, version: &str, content: &str) -> String {
         let stem = format!("{}-{version}", name.replace('-', "_"));
-        let mut wheel = zip::ZipWriter::new(Cursor::new(Vec::new()));
         let record = format!("made_up.py,sha256={},{}\n", sha256(content.as_bytes()), content.len());
-        for (file, text) in [
+        let files = [
             ("made_up.py".into(), content.to_owned()),
             (
                 format!("{stem}.dist-info/METADATA"),
@@ -83,11 +82,10 @@ impl Mirror {
                 "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n".into(),
             ),
             (format!("{stem}.dist-info/RECORD"), record),
-        ] {
-            wheel.start_file(file, zip::write::SimpleFileOptions::default()).unwrap();
-            wheel.write_all(text.as_bytes()).unwrap();
-        }
-        let (bytes, path) = (wheel.finish().unwrap().into_inner(), format!("/{stem}-py3-none-any.whl"));
+        ];
+        let bytes =
+            super::files::zipped(&files.each_ref().map(|(name, text)| (name.as_str(), text.as_bytes())));
+        let path = format!("/{stem}-py3-none-any.whl");
         let hash = sha256(&bytes);
         self.put(&path, "application/zip", bytes);
         let mut state = self.state.lock().unwrap();

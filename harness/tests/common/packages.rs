@@ -1,6 +1,11 @@
 //! Real packages, by their exact names.
 
-use std::path::PathBuf;
+use std::{
+    fs,
+    path::PathBuf,
+    process::Command,
+    sync::{Mutex, PoisonError},
+};
 
 use cusweep_matrix::{Package, Source};
 
@@ -13,16 +18,26 @@ pub(crate) fn package(words: &str) -> PathBuf {
     cusweep_containers::Store::open(false).fetch(&package).unwrap()
 }
 
-/// A conda package that is no part of any stack, installed once.
-pub(crate) fn conda_prefix(spec: &str) -> PathBuf {
-    let prefix = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(spec.replace('=', "-"));
-    if !prefix.join("whole").exists() {
-        let mut install = std::process::Command::new("micromamba");
-        install.args("create -qy --no-deps --override-channels -c conda-forge -p".split(' '));
-        super::Ended::of(install.arg(&prefix).arg(spec)).exits(0);
-        std::fs::write(prefix.join("whole"), "").unwrap();
+/// A folder that is filled once, by the command `install` with the folder as its last word.
+pub(crate) fn installed(name: &str, install: &str) -> PathBuf {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
+    if !folder.join("whole").exists() {
+        let _ = fs::remove_dir_all(&folder);
+        let (program, args) = install.split_once(' ').unwrap();
+        let mut command = Command::new(program);
+        super::Ended::of(command.args(args.split(' ')).arg(&folder).env("MAMBA_REGISTER_ENVS", "false"))
+            .exits(0);
+        fs::write(folder.join("whole"), "").unwrap();
     }
-    prefix
+    folder
+}
+
+/// Conda packages that are no part of any stack, without what they depend on.
+pub(crate) fn conda_prefix(specs: &str) -> PathBuf {
+    let install = format!("micromamba create -qy {specs} --no-deps --override-channels -c conda-forge -p");
+    installed(&specs.replace(['=', ' '], "-"), &install)
 }
 
 pub(crate) const CUDA_10_2: &str = "cudatoolkit 10.2.89 hdec6ad0_13";

@@ -11,6 +11,7 @@ use cusweep_matrix::{Manifest, Record};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::common::packages::NVRTC_13;
 use crate::common::scenario::{Played, Scenario};
 use crate::common::{Ended, cusweep, verdict};
 
@@ -134,7 +135,7 @@ pub(crate) fn pipeline() -> String {
 
 /// A machine with a stand-in GPU, and the keys of a runner on it.
 pub(crate) fn gpu_runner(driver: Played) -> (Scenario, String) {
-    let machine = Scenario::new(driver, "nvidia-cuda-nvrtc 13.0.88", &["gpu=80"]);
+    let machine = Scenario::new(driver, NVRTC_13, &["gpu=80"]);
     let setup = format!("export LD_LIBRARY_PATH=\"{}\"", machine.sweep.path("driver").display());
     (machine, format!("[[runner]]\ngpu = true\nengine = 'process'\nsetup = '{setup}'\n"))
 }

@@ -2,6 +2,7 @@
 
 use cusweep_matrix::{Arch, Case, Kind, Status, Version};
 
+use crate::common::files::rows;
 use crate::common::{Sweep, has_conda, has_wheels, verdict};
 
 #[test]
@@ -9,9 +10,7 @@ fn each_feature_assembles_exactly_where_it_is_known_to() {
     if !has_wheels() || !has_conda() {
         return;
     }
-    let table = include_bytes!("../data/nvrtc-features.csv");
-    let mut reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(&table[..]);
-    let rows: Vec<(String, Arch, Option<Arch>, Version)> = reader.deserialize().map(Result::unwrap).collect();
+    let rows: Vec<(String, Arch, Option<Arch>, Version)> = rows(include_str!("../data/nvrtc-features.csv"));
     assert_eq!(rows.len(), Case::all().iter().filter(|case| case.kind == Kind::Feature).count());
     let cases: Vec<_> = rows.iter().map(|row| row.0.as_str()).collect();
     let sweep = Sweep::new();

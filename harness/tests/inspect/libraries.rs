@@ -9,7 +9,8 @@ use std::{
 use serde_json::Value;
 
 use super::{json, words};
-use crate::common::packages::{CUBLAS_13, CUDNN_9, package};
+use crate::common::files::rows;
+use crate::common::packages::{CUBLAS_13, CUDNN_9, conda_prefix, package};
 use crate::common::{Ended, has_conda, has_wheels, require, succeeds};
 
 fn old_cublas() -> PathBuf {
@@ -38,9 +39,7 @@ fn the_counts_are_the_measured_ones() {
     if !(has_wheels() && has_conda()) {
         return;
     }
-    let table = include_bytes!("../data/library-code.csv");
-    let mut reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(&table[..]);
-    let rows: Vec<[String; 4]> = reader.deserialize().map(Result::unwrap).collect();
+    let rows: Vec<[String; 4]> = rows(include_str!("../data/library-code.csv"));
     // The sweep's tests fetch these anyway. The wheels are one patch later, with the same counts.
     for (file, sass, ptx) in [
         (old_cublas(), "30 35 50 60 61 70", "70"),
@@ -64,13 +63,7 @@ fn the_counts_are_those_of_cuobjdump() {
         return;
     }
     // Version 13 aborts on Kepler's code.
-    let temp = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let create =
-        "create --yes --quiet -c conda-forge --override-channels --no-deps cuda-cuobjdump=12.9 --prefix";
-    let mut install = Command::new("micromamba");
-    install.args(create.split(' ')).arg(temp.path().join("tool")).env("MAMBA_REGISTER_ENVS", "false");
-    Ended::of(&mut install).exits(0);
-    let tool = temp.path().join("tool/bin/cuobjdump");
+    let tool = conda_prefix("cuda-cuobjdump=12.9").join("bin/cuobjdump");
     for file in [old_cublas(), new_cudnn()] {
         let found = json(&file);
         for (kind, flag) in [("sass", "-lelf"), ("ptx", "-lptx")] {

@@ -6,11 +6,11 @@ mod verdicts;
 mod wheels;
 
 use std::{
-    fs::File,
-    io::Write,
+    fs,
     path::{Path, PathBuf},
 };
 
+use crate::common::files::zipped;
 use crate::common::{Ended, compile_library, cusweep};
 use serde_json::Value;
 
@@ -36,11 +36,6 @@ fn library(path: PathBuf, targets: &[u32], copies: usize) -> PathBuf {
 }
 
 fn wheel(path: PathBuf, members: &[(&str, &[u8])]) -> PathBuf {
-    let mut zip = zip::ZipWriter::new(File::create(&path).unwrap());
-    for (name, bytes) in members {
-        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-        zip.write_all(bytes).unwrap();
-    }
-    zip.finish().unwrap();
+    fs::write(&path, zipped(members)).unwrap();
     path
 }

@@ -10,6 +10,7 @@ use std::{
 
 use cusweep_matrix::{DriverKind, Record};
 
+use crate::common::files::rows;
 use crate::common::{
     Ended, Sweep, compile_library, debian::debian_driver, has_conda, has_docker, has_wheels, verdict,
 };
@@ -38,8 +39,7 @@ fn drivers_from_390_to_575_answer_as_they_were_measured() {
     if !has_wheels() || !has_conda() {
         return;
     }
-    let mut table = csv::Reader::from_reader(&include_bytes!("../data/drivers.csv")[..]);
-    let rows: Vec<HashMap<String, String>> = table.deserialize().map(Result::unwrap).collect();
+    let rows: Vec<HashMap<String, String>> = rows(include_str!("../data/drivers.csv"));
     let source = |row: &HashMap<String, String>| match row["debian"].as_str() {
         "" => Some(row["driver"].clone()),
         release => Some(debian_driver(release, &row["package"])?.display().to_string()),

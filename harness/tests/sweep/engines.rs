@@ -127,7 +127,7 @@ fn apptainer_keeps_it_and_sweeps_for_a_user_who_is_not_root() {
     }
     let guest = Guest::new();
     let mut contract = guest.command(&std::env::current_exe().unwrap());
-    contract.args(["--exact", "engines::apptainer_keeps_the_contract"]).env("CI", "true");
+    contract.args(["--exact", "sweep::engines::apptainer_keeps_the_contract"]).env("CI", "true");
     assert!(Ended::of(&mut contract).exits(0).stdout.contains("1 passed"));
 
     let mut sweep = guest.command(Path::new(env!("CARGO_BIN_EXE_cusweep")));

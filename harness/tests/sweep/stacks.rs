@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, fs, os::unix::fs::symlink};
 use cusweep_matrix::{Cause, Record, Route, Status};
 
 use super::{nvrtc_folder, packages};
+use crate::common::files::rows;
 use crate::common::{Sweep, has_conda, has_docker, has_wheels, verdict};
 
 fn find<'a>(records: &'a [Record], cuda: &str, case: &str, arch: &str) -> &'a Record {
@@ -19,9 +20,7 @@ fn native_code_agrees_with_the_measured_table() {
     if !(has_docker() && has_wheels() && has_conda()) {
         return;
     }
-    let table = include_bytes!("../data/nvrtc-targets.csv");
-    let mut reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(&table[..]);
-    let rows: Vec<(String, String, String, String)> = reader.deserialize().map(Result::unwrap).collect();
+    let rows: Vec<(String, String, String, String)> = rows(include_str!("../data/nvrtc-targets.csv"));
     let versions: Vec<_> = rows.iter().map(|row| row.0.as_str()).collect();
     let targets = Vec::from_iter(rows.iter().flat_map(|row| row.3.split(' ')).collect::<BTreeSet<_>>());
 
