@@ -3,6 +3,7 @@
 mod answers;
 mod docs;
 mod evidence;
+mod install;
 mod snapshot;
 
 use crate::common::{Ended, cusweep};

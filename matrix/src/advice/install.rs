@@ -39,7 +39,7 @@ impl Judged<'_> {
                 _ => vec![format!("python{python} -m venv gpu && . gpu/bin/activate")],
             }
         } else {
-            self.conda(python)
+            self.wheels(python).unwrap_or_else(|| self.conda(python))
         };
         if offer.version.is_some() {
             lines.extend(self.pip(question, &mut notes));
@@ -64,6 +64,30 @@ impl Judged<'_> {
             lines.insert(0, "# Inside WSL2. Keep the Windows driver, and install no Linux one.".into());
         }
         (lines, notes)
+    }
+
+    /// From CUDA 13, NVIDIA's wheels are the whole toolkit with nvcc, and conda-forge lacks the newest.
+    fn wheels(&self, python: Option<&Version>) -> Option<Vec<String>> {
+        let cuda = self.cuda.as_ref().filter(|cuda| cuda.major() >= 13 && self.offer.os == Os::Linux)?;
+        let major = cuda.major();
+        let mut install = format!("pip install 'cuda-toolkit[all]=={}.*'", cuda.truncated(2));
+        let mut folders = "$CUDA_HOME/lib".to_owned();
+        if let Some(cudnn) = &self.cudnn {
+            install += &format!(" 'nvidia-cudnn-cu{major}=={}.*'", cudnn.truncated(2));
+            folders += ":$CUDA_HOME/../cudnn/lib";
+        }
+        Some(vec![
+            format!(
+                "python{} -m venv gpu && . gpu/bin/activate",
+                python.map_or("3".into(), Version::to_string)
+            ),
+            install,
+            format!(
+                "export CUDA_HOME=\"$(echo \"$VIRTUAL_ENV\"/lib/python*/site-packages/nvidia/cu{major})\""
+            ),
+            "export PATH=\"$CUDA_HOME/bin:$PATH\"".into(),
+            format!("export LD_LIBRARY_PATH=\"{folders}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\""),
+        ])
     }
 
     fn conda(&self, python: Option<&Version>) -> Vec<String> {
