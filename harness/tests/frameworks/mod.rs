@@ -45,6 +45,20 @@ fn a_release_for_cuda_9_names_the_library_that_cuda_10_lacks() {
 }
 
 #[test]
+fn a_release_alone_stands_on_the_cudnn_that_it_was_built_with() {
+    if !has_clients() {
+        return;
+    }
+    let sweep = Sweep::new();
+    sweep.run("--framework tensorflow-gpu==2.5.0 --arch 35 --device none --engine process").exits(0);
+    let records = sweep.records();
+    // The newest of its generation, 8.9, has no code for this target.
+    let conv = cell(&records, "pip:", "conv", 35);
+    check(conv, "pass inspected native", "");
+    assert_eq!(conv.cudnn.as_ref().unwrap().truncated(2).to_string(), "8.1");
+}
+
+#[test]
 fn libraries_that_are_opened_late_are_really_opened_and_a_cpu_result_is_seen() {
     if !has_clients() || !has_docker() {
         return;

@@ -12,6 +12,7 @@ use super::code_of;
 use crate::output::joined;
 use crate::sweep::prepare::{mounts, scan_folders, usable};
 use crate::sweep::{Sweep, work::Work};
+use cusweep_matrix::published::{self, Os};
 
 /// A framework does not use the GPU without these. The others that it names, such as TensorRT,
 /// serve optional parts.
@@ -55,7 +56,7 @@ impl Sweep<'_> {
                 !needs.is_empty(),
                 "{framework} does not say which libraries it needs. Try another release"
             );
-            self.fetch_base(work, &found)?;
+            self.fetch_base(work, &found, environment.version.release())?;
         }
 
         // A framework's own libraries are not linked onto its path: finding them is its own job.
@@ -70,7 +71,7 @@ impl Sweep<'_> {
     }
 
     /// With no stack named, the framework gets the versions that it was built for.
-    fn fetch_base(&self, work: &mut Work<'_>, found: &Inspection) -> Result<()> {
+    fn fetch_base(&self, work: &mut Work<'_>, found: &Inspection, release: &[u64]) -> Result<()> {
         let (cuda, cudnn) = match (work.stack.stack.base(), &found.cuda) {
             (Some(Stack::Dir { dirs }), _) => {
                 scan_folders(work, dirs)?;
@@ -84,8 +85,10 @@ impl Sweep<'_> {
                 work.files.versions.cuda = work.label.cuda.clone();
                 return Ok(());
             }
-            (Some(Stack::Packages { cuda, cudnn }), _) => (cuda, cudnn),
-            (None, Some(cuda)) => (cuda, &found.cudnn),
+            (Some(Stack::Packages { cuda, cudnn }), _) => (cuda, cudnn.clone()),
+            (None, Some(cuda)) => {
+                (cuda, found.cudnn.as_ref().map(|named| self.own_cudnn(release, cuda, named)))
+            }
             _ => bail!("the framework does not say which CUDA it was built for. Name one with --cuda"),
         };
         self.resolve_packages(work, cuda, cudnn.as_ref())?;
@@ -102,6 +105,24 @@ impl Sweep<'_> {
             self.progress.note(&format!("{} stands on {}", work.stack.id, joined(&work.packages)));
         }
         self.fetch_packages(work)
+    }
+
+    /// A wheel names only cuDNN's generation, whose later releases drop GPUs. TensorFlow's table has
+    /// the release, which is taken if it can be had.
+    fn own_cudnn(&self, release: &[u64], cuda: &Version, named: &Version) -> Version {
+        let rows = published::tensorflow().iter().filter(|row| row.os == Os::Linux);
+        let line = || release.iter().copied().take(2);
+        let rows =
+            rows.filter(|row| row.version.parts().iter().take(2).map(|&part| u64::from(part)).eq(line()));
+        let can_be_had = |listed: &&Version| {
+            named.covers(listed)
+                && self
+                    .store
+                    .cuda(cuda)
+                    .and_then(|toolkit| self.store.cudnn(&toolkit.version, listed))
+                    .is_ok()
+        };
+        rows.filter_map(|row| row.cudnn.as_ref()).find(can_be_had).unwrap_or(named).clone()
     }
 }
 
