@@ -61,8 +61,8 @@ impl Cause {
                 "Use a cuDNN and a cuBLAS built for this CUDA version, and take other copies off the library path.",
             ),
             Self::DriverTooOld => (
-                "The driver is older than this CUDA version needs.",
-                "Install a newer driver, or use a CUDA version no newer than the one that nvidia-smi shows.",
+                "The driver is older than this CUDA version or this GPU needs.",
+                "Install a newer driver. If this one knows the GPU, a CUDA version no newer than the one that nvidia-smi shows will also do.",
             ),
             Self::DriverMismatch => (
                 "The driver's library and its kernel module are of different versions.",
@@ -135,18 +135,18 @@ impl Cause {
             ),
             Self::Timeout => (
                 "The case made no progress within the time limit.",
-                "Check that the GPU is idle and healthy, or raise --timeout.",
+                "Raise --timeout, or a check's own `timeout`. If it had a GPU, see that it is idle and healthy.",
             ),
             Self::Unknown => {
                 ("It failed in a way that cusweep does not recognise.", "Read the raw error and the log.")
             }
             Self::StackUnavailable => (
                 "The stack could not be put on disk, so nothing is known about it.",
-                "Do what the message says, then repeat the command with the same --out.",
+                "Do what the message says, then repeat the command with --out naming this run's folder.",
             ),
             Self::EngineFailed => (
                 "The engine could not run the probe, so nothing is known about the case.",
-                "Check the engine and the free disk space, then repeat the command with the same --out.",
+                "Check the engine and the free disk space, then repeat the command with --out naming this run's folder.",
             ),
         }
     }

@@ -50,9 +50,9 @@ impl DriverSource {
     pub(crate) fn misfit(driver: Option<&Self>, case: &Case) -> Option<&'static str> {
         match (driver, case.needs) {
             (None, Component::Runtime) => Some("the stack has no unpacked driver. Name one with --driver"),
-            (Some(_), needs) if needs != Component::Runtime && case.id != "ptx-jit" => {
-                Some("an unpacked driver answers only runtime-init and ptx-jit. Add `host` to the drivers")
-            }
+            (Some(_), needs) if needs != Component::Runtime && case.id != "ptx-jit" => Some(
+                "an unpacked driver answers only runtime-init and ptx-jit. The driver `host` has the rest",
+            ),
             _ => None,
         }
     }

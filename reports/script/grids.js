@@ -21,7 +21,7 @@ function narrowedFace(records, all, filter) {
     { class: look.class + (verdict.route === "jit" ? " jit" : "") },
     h("b", null, filter.byResult ? `${records.length} of ${all.length}` : headline),
     ` ${look.symbol} ${look.word} `,
-    h("i", null, filter.byResult ? "match" : line),
+    h("i", null, filter.byResult ? "match the filter" : line),
     defects > 0 && verdict.urgency > 0 && h("em", { class: "defect" }, counted(defects, "defect")),
   );
 }

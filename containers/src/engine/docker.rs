@@ -42,9 +42,15 @@ impl Docker {
             let info = timeout(TIME_TO_ANSWER, client.info()).await??;
             anyhow::Ok((client, info))
         };
-        let (client, info) = runtime
-            .block_on(interruptible(greet))?
-            .map_err(|error| anyhow!("Docker does not answer ({})", error.root_cause()))?;
+        let (client, info) = runtime.block_on(interruptible(greet))?.map_err(|error| {
+            let cause = error.root_cause().to_string();
+            let hint = if cause.contains("Permission denied") {
+                ": its socket is for the group `docker`"
+            } else {
+                ""
+            };
+            anyhow!("Docker does not answer ({cause}{hint})")
+        })?;
         let base =
             runtime.block_on(import_base(&client, &host)).context("Docker cannot import the base image")?;
         let rootless =

@@ -179,8 +179,9 @@ impl Engine {
     pub fn image(&self, name: &str, may_pull: bool, on_pull: impl FnOnce()) -> Result<Image> {
         let Some(containers) = &self.containers else {
             bail!(
-                "an image needs a container engine. Use --engine docker, podman or apptainer, or run \
-                 cusweep inside the image with --dir /usr/local/cuda"
+                "an image needs a container engine, and this sweep's is `process`. Have Docker, Podman or \
+                 Apptainer working and leave --engine at auto, or run cusweep itself inside the image, \
+                 where --dir names its toolkit"
             );
         };
         if let Some(image) = containers.find(name)? {

@@ -84,7 +84,7 @@ fn versions(listings: Vec<Listing>) -> Result<Code> {
                 let built_for = if release.cuda.is_empty() {
                     String::new()
                 } else {
-                    format!(" for CUDA {}", joined(release.cuda))
+                    format!(" for CUDA {}", joined(release.cuda.iter().map(|spec| readable(spec))))
                 };
                 [package.version.to_string(), package.source.to_string(), package.name + &built_for]
             })),
@@ -96,4 +96,22 @@ fn versions(listings: Vec<Listing>) -> Result<Code> {
     print(&table(["VERSION", "SOURCE", "PACKAGE"], rows))?;
     problems.iter().for_each(|problem| note(problem));
     Ok(if problems.is_empty() { Code::Done } else { Code::Incomplete })
+}
+
+/// One of conda's constraints on CUDA, as people say it where it is a plain one.
+fn readable(spec: &str) -> String {
+    let last = spec.rsplit('|').next().unwrap_or(spec);
+    match last.strip_prefix(">=").and_then(|range| range.split_once(",<")) {
+        Some((from, below)) => format!("{from} to before {}", below.trim_end_matches(".0a0")),
+        None => last.trim_end_matches(".*").to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn condas_constraints_are_put_into_words() {
+        let specs = ["10.2|10.2.*", "11.*", ">=12.0,<13.0a0", ">=12"];
+        assert_eq!(specs.map(super::readable), ["10.2", "11", "12.0 to before 13", ">=12"]);
+    }
 }

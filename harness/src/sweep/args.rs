@@ -60,7 +60,7 @@ pub(crate) struct SweepArgs {
     /// a folder, or `host` for the usual sweep
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub(crate) driver: Vec<String>,
-    /// Targets such as sm_86 or 8.6, or `none` for only the GPUs that are present [default: one for each family]
+    /// Targets such as sm_86 or 8.6, or `none` for only the GPUs that are present [default: see `cusweep list targets`]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub(crate) arch: Vec<String>,
     /// Cases or patterns such as 'cudnn-*'. A leading ! leaves them out [default: all]

@@ -33,8 +33,8 @@ impl Drivers {
 
 fn read(path: &Path, scratch: &Path) -> Result<DriverFiles> {
     let shown = path.display();
-    let kind = path.metadata().with_context(|| {
-        format!("cannot open the driver {shown}. Name a version such as 575, a .deb or a folder")
+    let kind = path.metadata().map_err(|error| {
+        anyhow!("cannot open the driver {shown}: {error}. Name a version such as 575, a .deb or a folder")
     })?;
     let root: PathBuf = if kind.is_dir() {
         path.to_owned()

@@ -129,7 +129,7 @@ fn fill(
             sweep.phases(&Prober { engine, program, work, run_folder, timeout: args.timeout }, &mut works)
         }
         Err(error) => {
-            let message = format!("{error:#}. Mend that, or use --engine process");
+            let message = format!("{error:#}. Install or mend the engine, or use --engine process");
             let outcome = Outcome::error(Stage::Start, Cause::EngineFailed, message);
             works.iter_mut().try_for_each(|work| {
                 sweep.skip(work)?;

@@ -18,6 +18,8 @@ const LEGEND: &[(&str, &str)] = &[
     ("native", "by machine code for this target"),
     ("compat", "by machine code of a lower minor version"),
     ("jit", "by PTX, which the driver compiles"),
+    ("yes", "it works, and no route applies"),
+    ("partly", "some of its cases pass, and some fail"),
     ("no", "the work cannot be done there"),
     ("error", "no verdict: cusweep could not try"),
     ("-", "not tried"),

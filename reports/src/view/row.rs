@@ -86,7 +86,14 @@ impl<'a> Row<'a> {
                 found.filter(|found| asked.is_none_or(|asked| asked.truncated(2) != found.truncated(2)))?;
             Some(format!("{name} {found}"))
         });
-        let news = news.chain(self.driver_version().map(|version| format!("unpacked driver {version}")));
+        let driver = self.driver_version().map(|version| match self.driver() {
+            // The name has the whole version already.
+            Some(DriverSource::Path(_)) if self.planned.is_some_and(|it| spoken(&it.stack).is_some()) => {
+                "unpacked driver".to_owned()
+            }
+            _ => format!("unpacked driver {version}"),
+        });
+        let news = news.chain(driver);
         Some(news.collect::<Vec<_>>().join(" + ")).filter(|news| !news.is_empty())
     }
 }

@@ -21,7 +21,8 @@ impl Browser {
         if Command::new("chromium").arg("--version").output().is_err() {
             assert_ne!(std::env::var("CI").as_deref(), Ok("true"), "this test needs chromium");
             // Not through `eprintln!`, which the test harness would hide.
-            std::io::stderr().write_all(b"SKIPPED: needs chromium\n").unwrap();
+            let test = std::thread::current().name().unwrap_or("a test").to_owned();
+            std::io::stderr().write_all(format!("SKIPPED {test}: needs chromium\n").as_bytes()).unwrap();
             return None;
         }
         let folder = tempfile::tempdir().unwrap();

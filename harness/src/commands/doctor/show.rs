@@ -45,7 +45,7 @@ pub(super) fn page(machine: &Machine, checkup: &Checkup) -> Page {
         page.row(&engine.name, &format!("{state}: {}", engine.message.as_deref().unwrap_or_default()));
     }
     if machine.engines.is_empty() {
-        page.row("Engines", "none");
+        page.row("Engines", "none on PATH");
     }
     if !checkup.notes.is_empty() {
         page.heading("Notes");
