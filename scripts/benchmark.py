@@ -30,7 +30,9 @@ def run(*words: object, cache: Path | None = None) -> str:
         [str(word) for word in words], capture_output=True, text=True, env=env, check=False
     )
     if ended.returncode != 0:
-        raise SystemExit(f"{words[0]} exited with {ended.returncode}:\n{ended.stderr}{ended.stdout}")
+        raise SystemExit(
+            f"{words[0]} exited with {ended.returncode}:\n{ended.stderr}{ended.stdout}"
+        )
     return ended.stdout
 
 
