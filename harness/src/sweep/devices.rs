@@ -88,7 +88,7 @@ pub(super) fn describe(hardware: &Hardware) {
     }
     match (&hardware.problem, hardware.gpus.is_empty()) {
         (Some(problem), true) => {
-            note(&format!("No GPU, so cases are built and loaded but not run ({problem})"))
+            note(&format!("No GPU, so cases are built and loaded but not run: {problem}"))
         }
         (None, true) => note("No GPU, so cases are built and loaded but not run"),
         (Some(problem), false) => note(&format!("warning: {problem}")),
