@@ -49,7 +49,7 @@ impl Version {
     }
 
     /// Whether both have the same major and minor version.
-    pub(crate) fn is_same_minor(&self, other: &Version) -> bool {
+    pub fn is_same_minor(&self, other: &Version) -> bool {
         self.parts().iter().take(2).eq(other.parts().iter().take(2))
     }
 

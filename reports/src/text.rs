@@ -24,7 +24,11 @@ pub fn printable(text: &str) -> String {
 }
 
 /// As [`printable`], for JSON, whose syntax lets through much that a terminal would obey.
-pub fn printable_json(json: &str) -> String {
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    // A large run's export is not copied for nothing.
+    if !json.contains(is_unprintable) {
+        return json.into();
+    }
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
         if is_unprintable(c) {
@@ -33,7 +37,7 @@ pub fn printable_json(json: &str) -> String {
             safe.push(c);
         }
     }
-    safe
+    safe.into()
 }
 
 fn is_unprintable(c: char) -> bool {

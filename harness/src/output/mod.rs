@@ -79,5 +79,5 @@ pub(crate) fn print_json(answer: &impl Serialize) -> Result<()> {
         answer: T,
     }
     let text = serde_json::to_string_pretty(&Versioned { format_version: JSON_VERSION, answer })?;
-    print(&(printable_json(&text) + "\n"))
+    print(&format!("{}\n", printable_json(&text)))
 }

@@ -34,10 +34,10 @@ pub(crate) fn installed(name: &str, install: &str) -> PathBuf {
     folder
 }
 
-/// Conda packages that are no part of any stack, without what they depend on.
-pub(crate) fn conda_prefix(specs: &str) -> PathBuf {
-    let install = format!("micromamba create -qy {specs} --no-deps --override-channels -c conda-forge -p");
-    installed(&specs.replace(['=', ' '], "-"), &install)
+/// A conda package that is no part of any stack, without what it depends on.
+pub(crate) fn conda_prefix(spec: &str) -> PathBuf {
+    let install = format!("micromamba create -qy {spec} --no-deps --override-channels -c conda-forge -p");
+    installed(&spec.replace('=', "-"), &install)
 }
 
 pub(crate) const CUDA_10_2: &str = "cudatoolkit 10.2.89 hdec6ad0_13";

@@ -153,7 +153,7 @@ fn what_cannot_be_had_costs_only_its_own_cells() {
         ("cuda-12.7", "triad", "error stack-unavailable", "12.6.85, 12.8.61"),
         ("cuda-12.7", "cudnn-load", "skipped", "no cuDNN"),
         ("absent", "triad", "error stack-unavailable", "Check the path"),
-        ("some/image", "triad", "error stack-unavailable", "needs a container engine"),
+        ("some/image", "triad", "error stack-unavailable", "leave --engine at auto"),
     ] {
         let record =
             records.iter().find(|record| record.stack.ends_with(stack) && record.case == case).unwrap();

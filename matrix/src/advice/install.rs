@@ -16,6 +16,15 @@ fn quote(word: &str, os: Os) -> String {
     }
 }
 
+/// A new virtual environment in a POSIX shell. `python` is a version, or empty.
+fn new_venv(python: &str) -> String {
+    format!("python{python} -m venv gpu && . gpu/bin/activate")
+}
+
+fn first_on_library_path(folders: &str) -> String {
+    format!("export LD_LIBRARY_PATH=\"{folders}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\"")
+}
+
 impl Judged<'_> {
     /// Whether pip is to bring TensorFlow's CUDA, which it does unless the user has a toolkit in mind.
     pub(super) fn uses_cuda_extra(&self, question: &Question<'_>) -> bool {
@@ -36,7 +45,7 @@ impl Judged<'_> {
                     format!("py -{} -m venv gpu", if python.is_empty() { "3" } else { &python }),
                     r"gpu\Scripts\activate".into(),
                 ],
-                _ => vec![format!("python{python} -m venv gpu && . gpu/bin/activate")],
+                _ => vec![new_venv(&python)],
             }
         } else {
             self.wheels(python).unwrap_or_else(|| self.conda(python))
@@ -77,16 +86,13 @@ impl Judged<'_> {
             folders += ":$CUDA_HOME/../cudnn/lib";
         }
         Some(vec![
-            format!(
-                "python{} -m venv gpu && . gpu/bin/activate",
-                python.map_or("3".into(), Version::to_string)
-            ),
+            new_venv(&python.map_or("3".into(), Version::to_string)),
             install,
             format!(
                 "export CUDA_HOME=\"$(echo \"$VIRTUAL_ENV\"/lib/python*/site-packages/nvidia/cu{major})\""
             ),
             "export PATH=\"$CUDA_HOME/bin:$PATH\"".into(),
-            format!("export LD_LIBRARY_PATH=\"{folders}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\""),
+            first_on_library_path(&folders),
         ])
     }
 
@@ -118,10 +124,7 @@ impl Judged<'_> {
                 lines.push("# That is the libraries alone. nvcc comes with NVIDIA's installer.".into());
             }
             Some(_) if self.offer.version.is_some() && !is_windows => {
-                lines.push(
-                    "export LD_LIBRARY_PATH=\"$CONDA_PREFIX/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\""
-                        .into(),
-                );
+                lines.push(first_on_library_path("$CONDA_PREFIX/lib"));
             }
             _ => {}
         }

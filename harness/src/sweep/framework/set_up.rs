@@ -56,7 +56,7 @@ impl Sweep<'_> {
                 !needs.is_empty(),
                 "{framework} does not say which libraries it needs. Try another release"
             );
-            self.fetch_base(work, &found, environment.version.release())?;
+            self.fetch_base(work, &found, &package.version)?;
         }
 
         // A framework's own libraries are not linked onto its path: finding them is its own job.
@@ -71,7 +71,7 @@ impl Sweep<'_> {
     }
 
     /// With no stack named, the framework gets the versions that it was built for.
-    fn fetch_base(&self, work: &mut Work<'_>, found: &Inspection, release: &[u64]) -> Result<()> {
+    fn fetch_base(&self, work: &mut Work<'_>, found: &Inspection, release: &Version) -> Result<()> {
         let (cuda, cudnn) = match (work.stack.stack.base(), &found.cuda) {
             (Some(Stack::Dir { dirs }), _) => {
                 scan_folders(work, dirs)?;
@@ -109,11 +109,10 @@ impl Sweep<'_> {
 
     /// A wheel names only cuDNN's generation, whose later releases drop GPUs. TensorFlow's table has
     /// the release, which is taken if it can be had.
-    fn own_cudnn(&self, release: &[u64], cuda: &Version, named: &Version) -> Version {
-        let rows = published::tensorflow().iter().filter(|row| row.os == Os::Linux);
-        let line = || release.iter().copied().take(2);
-        let rows =
-            rows.filter(|row| row.version.parts().iter().take(2).map(|&part| u64::from(part)).eq(line()));
+    fn own_cudnn(&self, release: &Version, cuda: &Version, named: &Version) -> Version {
+        let rows = published::tensorflow()
+            .iter()
+            .filter(|row| row.os == Os::Linux && row.version.is_same_minor(release));
         let can_be_had = |listed: &&Version| {
             named.covers(listed)
                 && self
