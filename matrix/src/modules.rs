@@ -1,5 +1,5 @@
 //! Which of a file's modules a GPU would need, and which of those have no code for it.
-//! `docs/inspect.md` gives the rule in words, with its checks.
+//! `docs/reference/inspect.md` gives the rule in words, with its checks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::{fmt, str::FromStr};

@@ -196,7 +196,7 @@ fn the_docs_show_the_shipped_data() {
         ("snapshot.md", "cudnn", cudnns()),
         ("snapshot.md", "pytorch", pytorch()),
     ] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(page);
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/reference").join(page);
         let (old, start) = (fs::read_to_string(&path).unwrap(), format!("<!-- {name} -->\n"));
         let (before, rest) = old.split_once(&start).unwrap();
         let new = format!("{before}{start}\n{text}\n{}", &rest[rest.find("<!-- end -->").unwrap()..]);

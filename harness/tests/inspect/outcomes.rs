@@ -34,7 +34,7 @@ fn the_rule_says_of_each_known_outcome_what_the_table_has() {
     let right = rows.iter().filter(|row| row.3 == row.4).count();
     let claim = format!("{} outcomes of {} packages", rows.len(), packages.len());
     crate::common::assert_holds(
-        include_str!("../../../docs/inspect.md"),
+        include_str!("../../../docs/reference/inspect.md"),
         &[&claim, &format!("agrees with {right}")],
     );
 }

@@ -96,19 +96,19 @@ fn lists_are_complete_and_a_closed_pipe_is_no_failure() {
 
 #[test]
 fn the_manual_names_every_flag_and_every_word_of_a_record() {
-    let commands = include_str!("../../../docs/commands.md");
+    let commands = include_str!("../../../docs/reference/commands.md");
     let help = Ended::of(cusweep().args(["sweep", "--help"])).exits(0).stdout;
     let flags = help.split_whitespace().filter(|word| word.starts_with("--") && *word != "--help");
     for flag in flags {
-        assert!(commands.contains(&format!("`{flag}")), "docs/commands.md lacks {flag}");
+        assert!(commands.contains(&format!("`{flag}")), "docs/reference/commands.md lacks {flag}");
     }
     fn words<T: IntoEnumIterator + ToString>() -> Vec<String> {
         T::iter().map(|word| word.to_string()).collect()
     }
-    let run_folder = include_str!("../../../docs/run-folder.md");
+    let run_folder = include_str!("../../../docs/reference/run-folder.md");
     for word in [words::<Cause>(), words::<Evidence>(), words::<Route>(), words::<Stage>(), words::<Status>()]
         .concat()
     {
-        assert!(run_folder.contains(&format!("`{word}`")), "docs/run-folder.md lacks {word}");
+        assert!(run_folder.contains(&format!("`{word}`")), "docs/reference/run-folder.md lacks {word}");
     }
 }

@@ -19,7 +19,7 @@ fn every_command_has_examples_a_section_of_the_manual_and_a_row_in_the_docs() {
         let own = printed(&[name, "--help"]);
         assert!(own.split_once("\nExamples").is_some_and(|(_, rest)| rest.contains("cusweep ")), "{own}");
         assert!(page.contains(&format!(".SH \"CUSWEEP {}\"", name.to_uppercase())), "{name}");
-        assert!(include_str!("../../../docs/commands.md").contains(&format!("`cusweep {name}")), "{name}");
+        assert!(include_str!("../../../docs/reference/commands.md").contains(&format!("`cusweep {name}")), "{name}");
     }
     assert!(!page.contains("PROBE"));
 }

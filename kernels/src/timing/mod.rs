@@ -1,4 +1,4 @@
-//! Timing work on a GPU with CUDA events, by the method in `docs/timing.md`.
+//! Timing work on a GPU with CUDA events, by the method in `docs/reference/timing.md`.
 
 pub(crate) mod energy;
 pub(crate) mod load;
