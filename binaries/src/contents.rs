@@ -112,7 +112,7 @@ impl Contents {
         files.sort_by_key(|(is_link, _)| *is_link);
         let (mut seen, kept) = (BTreeSet::new(), Kept::default());
         for (_, file) in files {
-            let name = file.strip_prefix(root).unwrap_or(&file).to_string_lossy();
+            let name = crate::names::slashed(file.strip_prefix(root).unwrap_or(&file));
             contents.note_name(&name);
             contents.is_site |= name.split('/').next().is_some_and(|top| top.ends_with(".dist-info"));
             // An installed framework is mostly headers and Python, and opening each would take most of the time.

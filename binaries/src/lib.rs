@@ -1,5 +1,5 @@
 //! Reading what a library, an executable, a wheel or a folder holds and needs, without running it.
-//! Nothing here loads a library, reaches a verdict on a stack, or needs Unix.
+//! Only `ptxas` is run, on samples of PTX. Nothing here loads a library, reaches a verdict on a stack, or needs Unix.
 //!
 //! This crate is internal. Scripts rely on the `cusweep` command and the files that it writes.
 
@@ -8,6 +8,7 @@ mod contents;
 mod declared;
 mod device_code;
 mod elf;
+mod embedded_ptx;
 mod fatbin;
 mod names;
 mod needs;
@@ -29,6 +30,7 @@ use cusweep_matrix::{Arch, Coverage, Serving, Version, WheelName};
 
 pub use self::binary::{Binary, coverage_of};
 pub use self::device_code::{DeviceCode, device_code};
+pub use self::embedded_ptx::{ASSEMBLERS, EmbeddedPtx, Trial, assembler_for};
 pub use self::site::{FileUse, Listed, Site};
 use self::{
     contents::Contents,

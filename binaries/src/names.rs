@@ -1,5 +1,6 @@
 //! What the file names of NVIDIA's libraries and of wheels tell.
 
+use std::path::{MAIN_SEPARATOR, Path};
 use std::{ffi::CStr, sync::LazyLock};
 
 use cusweep_compat::registry::LibraryName;
@@ -8,6 +9,11 @@ use memchr::memmem::Finder;
 
 /// Room for any name that [`spelt_in`] finds, and for a fat binary's signature.
 pub(super) const LONGEST: u64 = 32;
+
+/// A path as a wheel spells it, on Windows too.
+pub(super) fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
+}
 
 /// The strings that are the whole name of a library which a framework cannot do without, with its version.
 pub(super) fn spelt_in(bytes: &[u8]) -> impl Iterator<Item = String> {

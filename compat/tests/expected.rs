@@ -53,7 +53,7 @@ fn only_a_verdict_of_our_own_can_surprise() {
     let mut record = made_up("13.0 - - sm_70 triad");
     assert!(record.is_surprise());
     for verdict in [Verdict::Pass(Evidence::Published), Verdict::Skipped] {
-        record.outcome.verdict = verdict;
+        record.outcome_mut().verdict = verdict;
         assert!(!record.is_surprise());
     }
 }
@@ -79,7 +79,7 @@ fn the_frameworks_tables_predict_tested_stacks_and_missing_libraries() {
         let mut record = made_up(words);
         record.framework = Some(framework.into());
         let python = json!([{"name": "python", "version": "3.7.12", "path": "made-up"}]);
-        record.outcome.libraries = serde_json::from_value(python).unwrap();
+        record.outcome_mut().libraries = serde_json::from_value(python).unwrap();
         assert_eq!(cusweep_compat::expected(&record), expected, "{framework} {words}");
         record.stack = "pip:/made-up.whl".into();
         assert_eq!(cusweep_compat::expected(&record), None);

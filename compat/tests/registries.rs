@@ -71,7 +71,8 @@ fn each_defect_has_a_source_and_reaches_the_judge_within_its_range_only() {
             "{}",
             row.id
         );
-        let is_listed = include_str!("../../docs/reference/defects.md").contains(&format!("| `{}` |", row.id));
+        let is_listed =
+            include_str!("../../docs/reference/defects.md").contains(&format!("| `{}` |", row.id));
         assert_eq!(is_listed, row.cause.is_none(), "{}", row.id);
         let is_told = |release: &Version, gpu| {
             let own = |part| (row.of == part).then(|| release.clone());

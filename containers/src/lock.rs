@@ -3,19 +3,24 @@
 use std::{
     fs::{File, TryLockError},
     io,
-    os::unix::fs::OpenOptionsExt,
     path::Path,
 };
 
 use anyhow::{Context, Result};
-use rustix::fs::OFlags;
 
-use crate::interrupt;
+use crate::{files, interrupt};
 
 /// Held until it is dropped.
 #[derive(Debug)]
 pub struct Lock {
-    _file: File,
+    file: File,
+}
+
+impl Lock {
+    /// Dates the lock's file to now, if it is this user's.
+    pub(crate) fn touch(&self) {
+        let _ = self.file.set_modified(std::time::SystemTime::now());
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -26,9 +31,8 @@ pub enum Mode {
 
 /// Takes the lock, or answers `None` if someone else has it.
 pub fn attempt(path: &Path, mode: Mode) -> io::Result<Option<Lock>> {
-    // The file may be another user's, in a shared folder: follow no link, and wait on no pipe.
-    let mut options = File::options();
-    options.read(true).custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32);
+    // The file may be another user's, in a shared folder.
+    let options = files::wary();
     let writable = options.clone().write(true).create(true).truncate(false).open(path);
     let file = writable.or_else(|error| options.open(path).map_err(|_| error))?;
     let taken = match mode {
@@ -38,7 +42,7 @@ pub fn attempt(path: &Path, mode: Mode) -> io::Result<Option<Lock>> {
     match taken {
         Err(TryLockError::WouldBlock) => Ok(None),
         // Some cluster file systems have no locks. Work goes on there, unguarded.
-        Ok(()) | Err(TryLockError::Error(_)) => Ok(Some(Lock { _file: file })),
+        Ok(()) | Err(TryLockError::Error(_)) => Ok(Some(Lock { file })),
     }
 }
 

@@ -9,7 +9,9 @@ use crate::interrupt;
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
 /// What no wait will mend. pip says the same of a mirror that is down as of a missing package, so
 /// everything else gets its tries.
-const LASTING: [&str; 8] = [
+const LASTING: [&str; 10] = [
+    "cusweep_cache_max",
+    "[errno 27]",
     "no space left",
     "quota exceeded",
     "read-only file system",

@@ -2,11 +2,14 @@
 
 use clap::{Parser, Subcommand};
 
+#[cfg(windows)]
+use crate::commands::sweep;
 use crate::commands::{
     advise, bisect, cache, compare, dockerfile, doctor, explain, inspect, list, manual, merge, plan, report,
     snapshot,
 };
-use crate::{probe, sweep};
+#[cfg(unix)]
+use crate::sweep;
 
 const OVERVIEW: &str = "\
 Examples:
@@ -76,6 +79,6 @@ pub(crate) enum Command {
     /// Print the manual page
     #[command(after_help = manual::MAN_EXAMPLES)]
     Man,
-    #[command(name = probe::COMMAND, hide = true)]
+    #[command(name = cusweep_matrix::protocol::PROBE_COMMAND, hide = true)]
     Probe,
 }

@@ -2,9 +2,8 @@
 
 use std::{
     env,
-    fs::{File, Permissions},
+    fs::File,
     io::{self, ErrorKind, Read, Write},
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -57,7 +56,9 @@ pub(crate) struct Draft<'a>(NamedTempFile, &'a Path);
 impl<'a> Draft<'a> {
     pub(crate) fn of(file: &'a Path) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
-        builder.prefix(".cusweep").permissions(Permissions::from_mode(0o666));
+        builder.prefix(".cusweep");
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         Ok(Self(builder.tempfile_in(folder_of(file))?, file))
     }
 

@@ -2,15 +2,20 @@
 //!
 //! It judges nothing itself, and only its probe subcommand loads NVIDIA's libraries.
 
+// Much of what the commands share serves only those that need Linux.
+#![cfg_attr(windows, allow(dead_code, unused_imports))]
+
 mod cli;
 mod commands;
 mod environments;
 mod exit;
 mod files;
 mod output;
+#[cfg(unix)]
 mod probe;
 mod run_folder;
 mod signals;
+#[cfg(unix)]
 mod sweep;
 mod threads;
 
@@ -19,6 +24,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::cli::{Cli, Command};
+#[cfg(windows)]
+use crate::commands::sweep;
 use crate::commands::{
     advise, bisect, cache, compare, dockerfile, doctor, explain, inspect, list, manual, merge, plan, report,
     snapshot,
@@ -30,8 +37,12 @@ fn main() -> ExitCode {
         Ok(cli) => cli.command,
         Err(error) => return output::usage(&error).into(),
     };
+    cusweep_containers::Cache::tell_waits_to(output::note);
     let result = match command {
+        #[cfg(unix)]
         Command::Probe => return cusweep_kernels::probe_main(),
+        #[cfg(windows)]
+        Command::Probe => return doctor::probe_main(),
         Command::Sweep(args) => sweep::run(&args),
         Command::Bisect(args) => bisect::run(*args),
         Command::Report(args) => report::run(&args),

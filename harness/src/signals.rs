@@ -2,20 +2,26 @@
 
 use anyhow::Result;
 use cusweep_containers::interrupt;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::*;
 
+#[cfg(unix)]
 pub(crate) const STOPPING: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
+#[cfg(windows)]
+const STOPPING: [i32; 2] = [SIGINT, SIGTERM];
 
 pub(crate) fn catch() -> Result<()> {
     for signal in STOPPING {
         // A handler would undo `nohup`.
-        if signal != SIGHUP || !is_ignored(signal) {
-            signal_hook::flag::register_usize(signal, interrupt::flag(), signal as usize)?;
+        #[cfg(unix)]
+        if signal == SIGHUP && is_ignored(signal) {
+            continue;
         }
+        signal_hook::flag::register_usize(signal, interrupt::flag(), signal as usize)?;
     }
     Ok(())
 }
 
+#[cfg(unix)]
 fn is_ignored(signal: i32) -> bool {
     let status = procfs::process::Process::myself().and_then(|process| process.status());
     status.is_ok_and(|status| status.sigign >> (signal - 1) & 1 == 1)

@@ -1,6 +1,9 @@
 now=$(date +%s)
 <% match format -%>
-<% when Format::Github -%>
+<% when Format::Kubernetes -%>
+began=$now
+limit=[[ minutes * 60 ]]
+<% when Format::Github | Format::Action -%>
 began=${CUSWEEP_JOB_BEGAN:-$now}
 limit=[[ minutes * 60 ]]
 <%- if minutes > self::SIX_HOURS_IN_MINUTES %>

@@ -5,10 +5,19 @@ export CUSWEEP_CACHE=[[ cache ]]
 shard=[[ shard ]]
 job="$out/runs/[[ runner.name ]]-$shard"
 mkdir -p "$out/runs"
+<% if format == Format::Kubernetes -%>
+# An earlier pod may have done all of this shard, or all but this script's last line.
+if [ -s "$job.exit" ]; then exit "$(cat "$job.exit")"; fi
+rm -f "$job/report.html"
+<% endif -%>
 <% include "deadline.sh" %>
 code=0
 timeout --foreground -k "$((margin / 4 + 1))" "$left" cusweep [[ words ]] \
-  --shard "$shard/[[ runner.shards ]]" --out "$job" || code=$?
+  --shard "$shard/[[ runner.shards ]]" --out "$job"
+<%- if format == Format::Kubernetes %> &
+# An evicted pod leaves no exit code, and the next one resumes its folder.
+trap 'kill $!; wait; exit 143' TERM
+wait $!<% endif %> || code=$?
 # 124 is the code for running out of time. A sweep that then had to be killed gives 137.
 if [ "$code" = 137 ] && [ "$(date +%s)" -ge "$((now + left))" ]; then code=124; fi
 if [ "$code" = 124 ]; then echo "The job ran out of time. Give its runner more shards or a longer timeout." >&2; fi

@@ -1,5 +1,12 @@
 [[ start ]]
 baseline=[[ baseline ]]
+<% if let Some((all, seconds)) = wait -%>
+# No job can wait for another, so this one watches the volume.
+trap 'exit 143' TERM
+for job in [[ all ]]; do
+  while [ ! -s "$out/runs/$job.exit" ] && [ "$SECONDS" -lt [[ seconds ]] ]; do sleep 2; done
+done
+<% endif -%>
 status=0
 mkdir -p "$out"
 printf '# cusweep\n\n' >"$out/summary.md"

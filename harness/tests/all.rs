@@ -12,6 +12,7 @@ mod advise;
 mod agreement;
 mod defects;
 mod diagnosis;
+mod docs;
 mod environments;
 // The stand-in driver switches stacks in x86-64 assembly.
 #[cfg(target_arch = "x86_64")]

@@ -22,6 +22,7 @@ pub(crate) static GXX: Need = Need::new("g++ 12 or later", Quick, || {
             >= Some(12)
     })
 });
+pub(crate) static OPENSSL: Need = Need::new("openssl", Quick, || succeeds("openssl version"));
 pub(crate) static PIP: Need = Need::new("pip", Quick, || succeeds("python3 -m pip --version"));
 pub(crate) static PYTHON: Need =
     Need::new("Python 3.9 or later", Quick, || succeeds("python3 -c str.removesuffix"));

@@ -8,7 +8,6 @@ mod bench;
 mod cases;
 mod command;
 mod compile;
-mod embedded_ptx;
 mod fault;
 mod ffi;
 mod first_error;
@@ -24,8 +23,7 @@ mod probe;
 mod timing;
 mod unpacked;
 
-pub use compile::{assembler_for, assemblers_wanted};
-pub use embedded_ptx::{EmbeddedPtx, Trial};
+pub use compile::assemblers_wanted;
 pub use ffi::symbols;
 pub use library_code::LibraryCode;
 pub use local::LocalGpu;

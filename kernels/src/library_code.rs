@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use cusweep_binaries::{Binary, coverage_of};
+use cusweep_binaries::{Binary, EmbeddedPtx, Trial, coverage_of};
 use cusweep_compat::registry::NvidiaLibrary;
 use cusweep_compat::{Setup, inspected_outcome};
 use cusweep_matrix::protocol::{Layout, PtxJudges};
 use cusweep_matrix::{Arch, Case, Component, Coverage, Outcome, Route, Version};
 
-use crate::embedded_ptx::{EmbeddedPtx, Trial};
 use crate::locate::split_name;
 
 /// The device code of some files that are loaded together.

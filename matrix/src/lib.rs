@@ -85,7 +85,7 @@ pub use planned_stack::PlannedStack;
 pub use preset::Preset;
 pub use python_package::{CompilerKind, CpuBuild, LateCompiler, PythonPackage};
 pub use range::{Releases, VersionRange};
-pub use record::{Cell, Expected, Record};
+pub use record::{Cell, Expected, Origin, Record, RecordLine, Sharing};
 pub use requirement::Requirement;
 pub use shard::{Shard, Split};
 pub use stack::{Cudnn, Stack};

@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::loading::{Loading, PackageTask};
 use crate::{Arch, Driver, FrameworkCode, Gpu, Hardware, Outcome, Package, Stage, Version};
 
+/// The hidden subcommand that starts a probe.
+pub const PROBE_COMMAND: &str = "__probe";
 pub const JOB_FILE: &str = "job.json";
 pub const EVENT_FILE: &str = "events.jsonl";
 /// The probe fills this folder with links to the stack's libraries. It is the only entry of the

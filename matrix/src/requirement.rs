@@ -107,7 +107,11 @@ fn accepts(axis: &Axis, wanted: &AxisValue, found: Option<AxisValue>) -> bool {
 }
 
 /// The versions that were asked for and fetched, of which records keep only the start.
-fn full_versions(axis: &Axis, stack: &PlannedStack, packages: &[Package]) -> impl Iterator<Item = AxisValue> {
+pub(crate) fn full_versions(
+    axis: &Axis,
+    stack: &PlannedStack,
+    packages: &[Package],
+) -> impl Iterator<Item = AxisValue> {
     let words = axis.required.map_or(&[][..], |required| required.packages);
     let fetched = packages.iter().filter(|package| words.iter().any(|word| package.name.contains(word)));
     fetched.map(|package| AxisValue::Version(package.version.clone())).chain((axis.of_plan)(stack))

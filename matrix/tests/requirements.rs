@@ -69,6 +69,7 @@ fn every_value_of_every_list_must_have_been_tested() {
         &[
             ("cuda = [12, 13]; arch = [80, 120]; cases = 'triad'", ""),
             ("cudnn = 'none'", ""),
+            ("cuda = '12.04'; cudnn = 'none'", ""),
             ("cuda = [12, 11.8]", "no record matches"),
             ("cuda = '12.4.99'", "no record matches"),
             ("cudnn = 9", "no record matches"),

@@ -9,6 +9,7 @@ mod choose;
 mod conda;
 mod conda_failure;
 mod constraint;
+#[cfg(unix)]
 mod debian;
 mod dockerfile;
 mod environment;
@@ -25,7 +26,9 @@ mod prefix;
 mod python;
 pub mod requirements;
 mod resolve;
+mod size;
 mod toolkit;
+#[cfg(unix)]
 mod toolkit_folder;
 mod uv;
 mod wheel;
@@ -40,11 +43,15 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 use cusweep_matrix::{Package, PackageSource, sha256_of};
 
-pub use self::debian::{debian_driver, unpack_driver};
 pub use self::nvcc::{LINK_TIME_OPTIMISER, nvcc_package};
-pub use self::prefix::Prefix;
-pub use self::{choose::wheel_name, host_tools::BUILD_TOOLS, toolkit_folder::link_toolkit};
+pub use self::{choose::wheel_name, host_tools::BUILD_TOOLS};
+#[cfg(unix)]
+pub use self::{
+    debian::{debian_driver, unpack_driver},
+    toolkit_folder::link_toolkit,
+};
 pub use self::{environment::Environment, framework::Choice, listing::Listing, resolve::Role};
+pub use self::{prefix::Prefix, size::PackageSize};
 use cusweep_containers::{Cache, Release, lock::Lock};
 
 /// In a cache entry, the SHA-256 of the archive that it was unpacked from.
@@ -92,7 +99,16 @@ impl Store {
 
     /// A cache that cannot be used fails only the stacks that need a package.
     pub fn open(offline: bool) -> Self {
-        let cache = Cache::locate().map_err(|error| format!("{error:#}"));
+        Self::on(Cache::locate().map(|cache| if offline { cache.without_bound() } else { cache }), offline)
+    }
+
+    /// One that only tells what the cache has.
+    pub fn only_read() -> Self {
+        Self::on(Cache::locate().map(Cache::only_read), true)
+    }
+
+    fn on(cache: Result<Cache>, offline: bool) -> Self {
+        let cache = cache.map_err(|error| format!("{error:#}"));
         let _in_use = cache.as_ref().ok().and_then(Cache::hold);
         Self { cache, offline, expected: locked::Expected::default(), answers: Mutex::default(), _in_use }
     }
@@ -117,7 +133,7 @@ impl Store {
 
     fn download(&self, package: &Package, scratch: &Path) -> Result<(Release, PathBuf)> {
         if package.source == PackageSource::Wheel {
-            return Ok((for_any_cuda(package), pip::unpack(package, scratch)?));
+            return Ok((for_any_cuda(package), pip::unpack(package, scratch, self.cache()?)?));
         }
         let offers = self.offers(PackageSource::Conda, &package.name, Patience::Full)?;
         let offer = offers.into_iter().find(|(release, _)| release.package == *package);

@@ -24,7 +24,7 @@ impl Store {
         os: Os,
         scratch: &Path,
     ) -> Result<PathBuf> {
-        pip::download(requirement, &pip::wheels_for(python, Some(os)), scratch, false)
+        pip::download(requirement, &pip::wheels_for(python, Some(os)), scratch)
     }
 
     /// The package's files: the cache's if it has them, or else a copy in `scratch`.

@@ -3,6 +3,7 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -12,11 +13,11 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use crate::{
-    ARCHIVE_HASH, Offer, Patience, for_any_cuda,
+    ARCHIVE_HASH, Offer, PackageSize, Patience, for_any_cuda,
     pip_client::{self, pip},
     wheel,
 };
-use cusweep_containers::{child, hash, interrupt};
+use cusweep_containers::{Cache, child, hash, interrupt};
 
 const DOWNLOADS: &str = "download";
 
@@ -59,7 +60,7 @@ pub(crate) fn newest(name: &str, offline: bool) -> Result<Package> {
     Ok(Package { source: PackageSource::Wheel, name: name.into(), version, build: None })
 }
 
-pub(crate) fn unpack(package: &Package, scratch: &Path) -> Result<PathBuf> {
+pub(crate) fn unpack(package: &Package, scratch: &Path, cache: &Cache) -> Result<PathBuf> {
     // The name may come from someone else's run folder, and pip would take a path or an option too.
     let is_plain = package
         .name
@@ -68,10 +69,12 @@ pub(crate) fn unpack(package: &Package, scratch: &Path) -> Result<PathBuf> {
     ensure!(is_plain, "that is not a package's name. Use --fresh to choose again");
     let post = package.build.iter().filter_map(|build| build.strip_prefix("post")?.parse::<u32>().ok());
     let post: String = post.map(|post| format!(".post{post}")).collect();
-    let wheel = download(&format!("{}=={}{post}", package.name, package.version), &[], scratch, true)?;
+    let requirement = format!("{}=={}{post}", package.name, package.version);
+    let expected = PackageSize::of(&package.name, &package.version).map_or(64, |size| size.download);
+    let wheel = download_within_bound(&requirement, expected * 1_100_000, scratch, cache)?;
     interrupt::check()?;
-    let files = scratch.join("files");
-    wheel::extract(&wheel, &files)?;
+    let (files, length) = (scratch.join("files"), wheel.metadata()?.len());
+    wheel::extract(&wheel, &files, |bytes| cache.reserve(scratch, length + bytes, length + bytes).map(drop))?;
     // The folders come out private, which would shut the cache's other users out.
     let usual = fs::metadata(scratch.join(DOWNLOADS))?.permissions();
     for folder in WalkDir::new(&files).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
@@ -81,10 +84,38 @@ pub(crate) fn unpack(package: &Package, scratch: &Path) -> Result<PathBuf> {
     Ok(files)
 }
 
-/// Downloads one wheel into `scratch`. With `again`, a failure gets more tries.
-pub(crate) fn download(requirement: &str, flags: &[String], scratch: &Path, again: bool) -> Result<PathBuf> {
-    let (mut command, folder) = (pip("download")?, scratch.join(DOWNLOADS));
-    command.args(["--no-deps", "--only-binary=:all:", "--progress-bar=off"]).args(flags);
+/// pip holds a wheel twice, since it copies what it has downloaded. So the kernel keeps its files to half of the
+/// room that was made, and a wheel that is larger than `expected` is fetched again in more.
+fn download_within_bound(requirement: &str, expected: u64, scratch: &Path, cache: &Cache) -> Result<PathBuf> {
+    const BESIDES: u64 = 1 << 20;
+    let (mut least, mut wanted) = (4 * BESIDES, 2 * expected + 4 * BESIDES);
+    loop {
+        let mut command = pip("download")?;
+        let room = cache.reserve(scratch, least, wanted)?;
+        room.inspect(|room| child::limit_files(&mut command, (room - BESIDES) / 2));
+        match (download_with(command, requirement, scratch, true), room) {
+            (Err(error), Some(room))
+                if format!("{error:#}").contains("[Errno 27]") && room < wheel::MAX_GIB << 31 =>
+            {
+                let _ = fs::remove_dir_all(scratch.join(DOWNLOADS));
+                (least, wanted) = (room + room / 8, room.saturating_mul(4));
+            }
+            (done, _) => return done,
+        }
+    }
+}
+
+/// Downloads one wheel into `scratch`, with one try.
+pub(crate) fn download(requirement: &str, flags: &[String], scratch: &Path) -> Result<PathBuf> {
+    let mut command = pip("download")?;
+    command.args(flags);
+    download_with(command, requirement, scratch, false)
+}
+
+/// With `again`, a failure gets more tries.
+fn download_with(mut command: Command, requirement: &str, scratch: &Path, again: bool) -> Result<PathBuf> {
+    let folder = scratch.join(DOWNLOADS);
+    command.args(["--no-deps", "--only-binary=:all:", "--progress-bar=off"]);
     // The system's temporary folder may be small, and would keep what a killed pip leaves.
     command.arg("--dest").arg(&folder).arg(requirement).env("TMPDIR", scratch);
     pip_client::run(&mut command, again).context(pip_client::DOWNLOAD_FAILED)?;

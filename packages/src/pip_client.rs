@@ -8,7 +8,8 @@ use crate::pip_settings::{PipSettings, without_settings};
 use crate::uv;
 use cusweep_containers::{child, retry::patiently};
 
-const INSTALLED: [&[&str]; 3] = [&["python3", "-m", "pip"], &["pip3"], &["pip"]];
+const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+const INSTALLED: [&[&str]; 3] = [&[PYTHON, "-m", "pip"], &["pip3"], &["pip"]];
 pub(crate) const DOWNLOAD_FAILED: &str = "check the network and the free disk space. pip said";
 const UNATTENDED: [&str; 4] = ["--no-input", "--disable-pip-version-check", "--no-color", "--no-cache-dir"];
 

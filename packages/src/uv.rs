@@ -1,6 +1,6 @@
 //! A machine with uv and no pip. uv cannot list or download wheels, so it fetches a pip that can.
 
-use std::{env, fs, os::unix::fs::PermissionsExt, process::Command};
+use std::{env, fs, process::Command};
 
 use anyhow::{Context, Result};
 
@@ -45,7 +45,11 @@ pub(crate) fn reason(_stdout: &str, stderr: &str) -> Option<String> {
 
 /// Where uv gets packages from, by pip's names. uv tells that at the top of a compiled list.
 pub(crate) fn sources() -> Result<Vec<(&'static str, String)>> {
-    let private = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+    let private = &mut tempfile::Builder::new();
+    // Windows gives each user a temporary folder of their own.
+    #[cfg(unix)]
+    private.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let private = private.tempdir()?;
     let mut command = uv(&["pip", "compile", "-", "--offline", "--emit-index-url", "--emit-find-links"]);
     // As for uv's tools, a project's settings do not count. A setting may also name a list to write over.
     command.args(["--output-file", "list.txt"]).current_dir(&private);

@@ -7,16 +7,27 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use cusweep_containers::Cache;
 use zip::ZipArchive;
 
 /// Many times what NVIDIA's largest wheels hold.
-const MAX_GIB: u64 = 16;
+pub(crate) const MAX_GIB: u64 = 16;
 const MAX_ENTRIES: usize = 100_000;
 
-pub(crate) fn extract(wheel: &Path, into: &Path) -> Result<()> {
+/// `make_room` is first told how many bytes the files will take.
+pub(crate) fn extract(wheel: &Path, into: &Path, make_room: impl FnOnce(u64) -> Result<()>) -> Result<()> {
     let mut archive = ZipArchive::new(BufReader::new(File::open(wheel)?)).context("the wheel is damaged")?;
     check_limits(&archive)?;
+    make_room(bytes_on_disk(&archive, &|_| true))?;
     archive.extract(into).context("cannot unpack the wheel. Check the free disk space")
+}
+
+/// What the `wanted` files come to, with a block for the folder of each, and some for what is kept beside them.
+pub(crate) fn bytes_on_disk(archive: &ZipArchive<impl Read + Seek>, wanted: &dyn Fn(&str) -> bool) -> u64 {
+    let entries = (0..archive.len()).filter_map(|index| archive.by_index_data(index).ok());
+    let sizes =
+        entries.filter(|entry| entry.name().is_ok_and(|name| wanted(&name))).map(|entry| entry.size());
+    Cache::blocks(sizes.flat_map(|size| [size, 1]).chain([(256 << 10) + 256 * archive.len() as u64]))
 }
 
 /// By the sizes that the wheel declares, which the reader holds each file to.
@@ -59,7 +70,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (wheel, into) = (folder.path().join("a.whl"), folder.path().join("files"));
         std::fs::write(&wheel, bytes).unwrap();
-        let error = format!("{:#}", extract(&wheel, &into).unwrap_err());
+        let error = format!("{:#}", extract(&wheel, &into, |_| Ok(())).unwrap_err());
         assert_eq!(into.exists(), !error.contains("limit"), "{error}");
         error
     }

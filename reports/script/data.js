@@ -15,14 +15,17 @@ const figureOf = field(6, data.figures);
 
 // A cell is a stack's number times the number of targets, plus a target's.
 const cellOf = new Uint32Array(data.records.length / 7);
-const cellStart = new Uint32Array(data.cells.length / 4 + 1);
-for (let cell = 0; cell + 1 < cellStart.length; cell++) {
-  cellStart[cell + 1] = cellStart[cell] + data.cells[cell * 4];
-  cellOf.fill(cell, cellStart[cell], cellStart[cell + 1]);
+const filledCells = new Map();
+for (let at = 0, start = 0; at < data.cells.length; at += 5) {
+  const [cell, count, missing, sentence, flags] = data.cells.slice(at, at + 5);
+  filledCells.set(cell, { start, count, missing, sentence, flags });
+  cellOf.fill(cell, start, (start += count));
 }
+const blankCells = targets.map(({ blank: [count, missing, sentence, flags] }) => ({ start: 0, count, missing, sentence, flags }));
+const cellAt = (cell) => filledCells.get(cell) ?? blankCells[cell % targets.length];
 const stackOf = (record) => stacks[Math.floor(cellOf[record] / targets.length)];
 const targetOf = (record) => targets[cellOf[record] % targets.length];
-const recordsOfCell = (cell) => expand([cellStart[cell], data.cells[cell * 4]]);
+const recordsOfCell = (cell) => expand([cellAt(cell).start, cellAt(cell).count]);
 
 /** The records of stretches that are given as starts and lengths in turn. */
 function expand(stretches) {

@@ -44,7 +44,7 @@ class Grid {
   }
 
   records(row, column) {
-    return this.id === "stack" ? recordsOfCell(row * targets.length + column) : expand(data.pivots[this.id][row][column]);
+    return this.id === "stack" ? recordsOfCell(row * targets.length + column) : expand(data.pivots[this.id][row][column] ?? []);
   }
 
   /** The row and the column that have these keys, or -1. */
@@ -65,6 +65,7 @@ class Grid {
       const isWanted = !found || found[row].some((records) => records.length);
       line.hidden = !isWanted || ++wanted > limit;
       if (line.hidden) return;
+      for (const blanks of line.querySelectorAll("[colspan]")) blanks.replaceWith(...Array.from({ length: blanks.colSpan }, () => h("td")));
       const [title, ...cells] = line.cells;
       const path = `#${this.id}/${title.dataset.key}`;
       if (this.id === "stack") Object.assign(title.firstChild, { href: path, tabIndex: -1 });
@@ -101,7 +102,11 @@ class Grid {
     if (!step || !from || event.altKey || event.metaKey) return;
     event.preventDefault();
     let [row, column] = [this.rows.indexOf(from.parentElement), from.cellIndex];
-    for (let cell; (cell = this.rows[(row += step[0])]?.cells[(column += step[1])]); ) {
+    for (let line; (line = this.rows[(row += step[0])]); ) {
+      const cell = line.cells[(column += step[1])];
+      // A hidden row may not have all its cells yet.
+      if (line.hidden) continue;
+      if (!cell) return;
       const link = !cell.closest("[hidden]") && cell.querySelector("a[href]");
       if (link) return link.focus();
     }

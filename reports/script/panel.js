@@ -111,7 +111,7 @@ function rerunBox(stack, cell, wanted) {
   const source = own.length === 1 && Object.hasOwn(stack.sources ?? {}, own[0].id) && stack.sources[own[0].id];
   const file = source || (own.length ? " MATRIX.toml" : "");
   const chosen = wanted.length ? ` --case ${distinct(wanted.map((one) => one.word)).join(",")}` : "";
-  const command = h("pre", { id: "rerun" }, `cusweep sweep${file}${texts[stack.flags]}${texts[data.cells[cell * 4 + 3]]}${chosen}`);
+  const command = h("pre", { id: "rerun" }, `cusweep sweep${file}${texts[stack.flags]}${texts[cellAt(cell).flags]}${chosen}`);
   const copy = ({ target }) => {
     getSelection().selectAllChildren(command);
     navigator.clipboard?.writeText(command.textContent).then(() => (target.textContent = "Copied"), () => {});
@@ -133,12 +133,12 @@ function cellPanel(row, column, chosen) {
   const one = spoken.find((record) => caseOf(record).key === chosen);
   const key = (record) => ["look", "status", "evidence", "route", "cause", "surprise"].map((name) => kindOf(record)[name]).join();
   const order = ([a], [b]) => kindOf(a).urgency - kindOf(b).urgency || kindOf(b).surprise - kindOf(a).surprise || kindOf(a).look - kindOf(b).look;
-  const missing = data.cells[cell * 4 + 1];
+  const missing = cellAt(cell).missing;
   const [disputed, agreed] = repeats(records, chosen);
   return {
     title: target.arch ? `${stack.name} on ${target.name} (${target.arch})` : `${stack.name}: libraries`,
     body: [
-      h("p", null, prose(texts[data.cells[cell * 4 + 2]]), missing > 0 && h("b", null, ` No result for ${counted(missing, "planned case")}.`)),
+      h("p", null, prose(texts[cellAt(cell).sentence]), missing > 0 && h("b", null, ` No result for ${counted(missing, "planned case")}.`)),
       stack.flags > 0 && h("p", { class: "dim" }, `To try ${one === undefined ? "this cell" : caseOf(one).id} again:`),
       rerunBox(stack, cell, one === undefined ? casesToName(spoken, stack, cell) : [caseOf(one)]),
       disputed,

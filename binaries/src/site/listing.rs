@@ -115,7 +115,7 @@ fn of_python(site: &Path, folder: &Path) -> Option<Listed> {
     let tops = text(&folder.join("top_level.txt")).unwrap_or_default();
     if let Some(project) = editable(folder) {
         (files, root) = (walked(&project, &project), project);
-        files.push((folder.join("INSTALLER").to_string_lossy().into_owned(), None));
+        files.push((names::slashed(&folder.join("INSTALLER")), None));
         distribution.modules =
             tops.lines().filter(|top| !NOT_IMPORTED.contains(top)).map(String::from).collect();
     } else {
@@ -153,9 +153,7 @@ fn walked(folder: &Path, root: &Path) -> Vec<(String, Option<String>)> {
         .into_iter()
         .filter_entry(|it| it.depth() == 0 || !it.file_type().is_dir() || !is_apart(it.path()));
     let files = walk.flatten().filter(|entry| !entry.file_type().is_dir());
-    files
-        .filter_map(|entry| Some((entry.path().strip_prefix(root).ok()?.to_str()?.to_owned(), None)))
-        .collect()
+    files.filter_map(|entry| Some((names::slashed(entry.path().strip_prefix(root).ok()?), None))).collect()
 }
 
 /// The packages at the top of `site-packages`, or with none, the modules there.

@@ -79,7 +79,7 @@ impl Site {
 
     /// Adds the libraries of a toolkit that lies on the loader's path, by the names that they are asked for.
     pub fn add_toolkit(&mut self, libraries: &BTreeMap<String, PathBuf>) {
-        let files = libraries.values().map(|path| (path.to_string_lossy().into_owned(), None)).collect();
+        let files = libraries.values().map(|path| (names::slashed(path), None)).collect();
         let distribution = Distribution::on_path("the toolkit", []);
         let mut read = Self::of(vec![Listed { distribution, root: PathBuf::new(), files, is_whole: true }]);
         for file in read.distributions.iter_mut().flat_map(|it| {

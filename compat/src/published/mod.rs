@@ -35,6 +35,11 @@ pub enum Os {
     Macos,
 }
 
+impl Os {
+    /// The one that this program was built for.
+    pub const HOST: Self = if cfg!(windows) { Self::Windows } else { Self::Linux };
+}
+
 impl FromStr for Os {
     type Err = InputError;
 

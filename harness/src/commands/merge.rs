@@ -7,7 +7,7 @@ use cusweep_matrix::fleet::{disagreements, open_errors};
 use cusweep_matrix::{Gate, Manifest, Record, Status};
 
 use crate::exit::Code;
-use crate::output::{counted, note, print_summary};
+use crate::output::{counted, note, print_summary, warn_of_each};
 use crate::run_folder::{
     REPORT,
     merged::{merge, name},
@@ -35,8 +35,6 @@ pub(crate) struct Args {
     out: PathBuf,
 }
 
-const NAMED_DISAGREEMENTS: usize = 20;
-
 pub(crate) fn run(Args { runs, out }: Args) -> Result<Code> {
     let Runs { manifest, records, .. } = &merge(&runs, &out)?;
     let is_whole = describe(manifest, records);
@@ -50,7 +48,7 @@ fn judge(manifest: &Manifest, records: &[Record], is_whole: bool) -> Code {
         return Code::Defect;
     }
     let settled = records.iter().filter(|record| record.outcome.status() != Status::Error);
-    match Code::of_outcomes(settled.chain(open_errors(records)).map(|record| &record.outcome)) {
+    match Code::of_outcomes(settled.chain(open_errors(records)).map(|record| &*record.outcome)) {
         Code::Done if !is_whole => Code::Incomplete,
         code => code,
     }
@@ -61,21 +59,13 @@ fn describe(manifest: &Manifest, records: &[Record]) -> bool {
     let hosts: BTreeSet<_> = manifest.runs().iter().map(|run| &run.host.label).collect();
     let (runs, hosts) = (counted(manifest.runs().len(), "run"), counted(hosts.len(), "host"));
     note(&format!("Merged {runs} from {hosts}: {}", counted(records.len(), "record")));
-    let mut is_whole = manifest.finished.is_some();
-    for (run, lacking) in manifest.runs().iter().zip(manifest.lacking(records)) {
-        if run.finished.is_none() {
-            note(&format!("warning: {} is unfinished. Resume it, and merge again", name(run)));
-        } else if lacking > 0 {
-            note(&format!("warning: {} has lost {}. Copy it again", name(run), counted(lacking, "record")));
-            is_whole = false;
-        }
-    }
-    let found = disagreements(records);
-    for disagreement in found.iter().take(NAMED_DISAGREEMENTS) {
-        note(&format!("warning: the results disagree for {disagreement}"));
-    }
-    if found.len() > NAMED_DISAGREEMENTS {
-        note(&format!("warning: {} more disagree. See the report", found.len() - NAMED_DISAGREEMENTS));
-    }
-    is_whole
+    let runs = manifest.runs().iter().zip(manifest.lacking(records));
+    let amiss = Vec::from_iter(runs.filter_map(|(run, lacking)| match (&run.finished, lacking) {
+        (None, _) => Some(format!("{} is unfinished. Resume it, and merge again", name(run))),
+        (_, 1..) => Some(format!("{} has lost {}. Copy it again", name(run), counted(lacking, "record"))),
+        _ => None,
+    }));
+    warn_of_each(&amiss);
+    warn_of_each(disagreements(records).iter().map(|it| format!("the results disagree for {it}")));
+    manifest.finished.is_some() && amiss.is_empty()
 }

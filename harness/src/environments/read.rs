@@ -108,8 +108,11 @@ pub(crate) fn resolved(
     os: Os,
     at_hand: Option<(&[Distribution], &Path)>,
 ) -> Result<Vec<Distribution>> {
-    let release =
-        |pin: &Pin| Release::installed_as(&pin.name, &pin.version, os).filter(|_| pin.origin.is_none());
+    // The snapshot is of x86-64 wheels, and Linux's are resolved for this machine.
+    let is_of_snapshot = os != Os::Linux || cfg!(target_arch = "x86_64");
+    let release = |pin: &Pin| {
+        Release::installed_as(&pin.name, &pin.version, os).filter(|_| is_of_snapshot && pin.origin.is_none())
+    };
     let is_side_feature = |pin: &Pin| {
         let can_do_without = |user: &String| {
             PythonPackage::holding(user).is_some_and(|row| row.side_features.contains_key(&pin.name))

@@ -46,6 +46,16 @@ pub(crate) fn note(line: &str) {
     let _ = io::stderr().write_all(format!("{}\n", inert(&one_line(line))).as_bytes());
 }
 
+/// The first few of some like warnings, and how many more there are.
+pub(crate) fn warn_of_each(warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
+    const NAMED: usize = 5;
+    let mut warnings = warnings.into_iter();
+    warnings.by_ref().take(NAMED).for_each(|warning| note(&format!("warning: {warning}")));
+    if let more @ 1.. = warnings.count() {
+        note(&format!("warning: and {more} more of that kind"));
+    }
+}
+
 pub(crate) fn has_colour() -> bool {
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && console::colors_enabled()
 }

@@ -15,9 +15,10 @@ use humantime::format_duration;
 use signal_hook::consts::SIGKILL;
 use tempfile::TempDir;
 
-use super::{COMMAND, Place, Prober, TIME_TO_START};
+use super::{Place, Prober, TIME_TO_START};
 use crate::run_folder::log::Log;
 use crate::signals;
+use cusweep_matrix::protocol::PROBE_COMMAND;
 
 /// A step that keeps showing progress still ends after this many timeouts.
 const STEP_LIMIT: u32 = 12;
@@ -216,8 +217,10 @@ fn task(prober: &Prober<'_>, place: &Place, job: &Job, folder: &Path) -> Task {
         env.push(("CUDA_VISIBLE_DEVICES", String::new()));
     }
     let (program, args) = match place.wrapper.split_first() {
-        Some((wrapper, rest)) => (wrapper.into(), [rest, &[text(prober.program), COMMAND.into()]].concat()),
-        None => (prober.program.to_owned(), vec![COMMAND.into()]),
+        Some((wrapper, rest)) => {
+            (wrapper.into(), [rest, &[text(prober.program), PROBE_COMMAND.into()]].concat())
+        }
+        None => (prober.program.to_owned(), vec![PROBE_COMMAND.into()]),
     };
     Task {
         program,

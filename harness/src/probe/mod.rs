@@ -16,8 +16,6 @@ use cusweep_matrix::protocol::{ImageSetting, JobGpus};
 
 pub(crate) use self::{launch::Ending, steps::start_failed};
 
-/// The hidden subcommand that starts a probe.
-pub(crate) const COMMAND: &str = "__probe";
 /// A short `--timeout` is meant for cases, not for a busy engine or a cold driver.
 const TIME_TO_START: Duration = Duration::from_secs(60);
 

@@ -3,11 +3,8 @@
 use std::{
     fs::File,
     io::{self, ErrorKind},
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
-
-use rustix::fs::OFlags;
 
 pub(super) struct Inside {
     root: PathBuf,
@@ -37,5 +34,5 @@ impl Inside {
 
 /// Opens what [`Inside::find`] returned, and neither follows nor waits for what has replaced it since.
 pub(super) fn open_found(path: &Path) -> io::Result<File> {
-    File::options().read(true).custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32).open(path)
+    cusweep_containers::files::wary().open(path)
 }

@@ -4,8 +4,7 @@
 use std::{
     collections::BTreeSet,
     fs::{self, File},
-    io::{self, Write},
-    os::unix::fs::FileExt,
+    io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -45,11 +44,12 @@ impl Log {
 
 /// Adds a line that says so to a log that lacks its ending, and tells whether it did.
 pub(super) fn mark_if_cut_short(path: &Path) -> io::Result<bool> {
-    let file = File::open(path)?;
+    let mut file = File::open(path)?;
     let length = file.metadata()?.len();
     let mut end = vec![0; length.min(512) as usize];
     let start = length - end.len() as u64;
-    file.read_exact_at(&mut end, start)?;
+    file.seek(SeekFrom::Start(start))?;
+    file.read_exact(&mut end)?;
     let end = String::from_utf8_lossy(&end);
     let last = end.lines().next_back().unwrap_or_default();
     if last == MARK.trim_end() || (last.contains(ENDING) && last.ends_with(']')) {

@@ -21,7 +21,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use cusweep_containers::lock::Lock;
-use cusweep_matrix::{EnvironmentNotes, KernelCode, Manifest, Package, Record};
+use cusweep_matrix::{EnvironmentNotes, KernelCode, Manifest, Package, Record, Sharing};
 use cusweep_reports::{Logs, render_page};
 
 use self::journal::Journal;
@@ -172,9 +172,9 @@ impl RunFolder {
     /// Writes the results and, last, the report, whose path it returns with what it shows.
     pub(crate) fn finish(&self) -> Result<(Manifest, Vec<Record>, PathBuf)> {
         let mut state = locked(&self.state);
-        let mut records = Vec::with_capacity(state.record_count);
+        let (mut records, mut sharing) = (Vec::with_capacity(state.record_count), Sharing::default());
         records::each_line(&self.root.join(RECORDS), |line| {
-            records.push(records::compact(serde_json::from_slice(line)?, records.last()));
+            records.push(sharing.share(serde_json::from_slice(line)?));
             Ok(())
         })
         .with_context(|| format!("{RECORDS} in {} has changed. Repeat the command", self.shown.display()))?;

@@ -7,14 +7,14 @@ use std::{
 };
 
 use anyhow::Result;
-use cusweep_matrix::{FORMAT_VERSION, InputError, Manifest, Record, fleet::merge_records};
+use cusweep_matrix::{FORMAT_VERSION, InputError, Manifest, Record, Sharing, fleet::merge_records};
 use serde::de::IgnoredAny;
 
 use super::inside::Inside;
 use super::manifest::{self, Unfit};
 use super::{BOM, Listings, MANIFEST, MAX_MANIFEST_MIB, RECORDS};
 use crate::exit::refuse;
-use crate::output::{counted, note};
+use crate::output::{counted, note, warn_of_each};
 
 const MAX_LINE_MIB: u64 = 16;
 
@@ -39,13 +39,21 @@ pub(crate) fn records(folders: &[PathBuf]) -> Result<Vec<Record>> {
 pub(super) fn read_as(folders: &[impl AsRef<Path>], merging: bool) -> Result<Runs> {
     // Every manifest first, so that a mistyped folder is refused before a long read.
     let opened = folders.iter().map(|folder| open(folder.as_ref())).collect::<Result<Vec<_>>>()?;
-    let (mut records, mut logs) = (Vec::new(), BTreeMap::new());
+    let (mut records, mut logs, mut sharing) = (Vec::new(), BTreeMap::new(), Sharing::default());
     for (folder, (inside, manifest)) in folders.iter().zip(&opened) {
-        let start = records.len();
-        read_records(folder.as_ref(), inside, &mut records)?;
         // The logs of a merged run already lie in a folder for each run.
         let subfolder = (merging && !manifest.is_merged()).then(|| manifest.run_id());
-        find_logs(folder.as_ref(), inside, subfolder.as_deref(), &mut records[start..], &mut logs);
+        let mut finder = LogFinder { inside, subfolder, seen: BTreeMap::new(), refused: 0 };
+        read_records(folder.as_ref(), inside, |mut record| {
+            record.log = record.log.take().and_then(|name| finder.find(name, &mut logs));
+            records.push(sharing.share(record));
+        })?;
+        if finder.refused > 0 {
+            let (logs, folder) = (counted(finder.refused, "log"), folder.as_ref().display());
+            note(&format!(
+                "warning: left out {logs} of {folder}: a log must be a plain file in its logs folder"
+            ));
+        }
     }
     merge_records(&mut records);
     let mut manifests = opened.into_iter().map(|(_, manifest)| manifest);
@@ -55,9 +63,7 @@ pub(super) fn read_as(folders: &[impl AsRef<Path>], merging: bool) -> Result<Run
     if merging && let Err(error) = manifest.check_limits() {
         refuse!("these runs are too large together: {error}, or name fewer runs");
     }
-    for missing in manifest.missing_shards() {
-        note(&format!("warning: {missing}"));
-    }
+    warn_of_each(manifest.missing_shards());
     Ok(Runs { manifest, records, logs, listings: Listings::of(folders) })
 }
 
@@ -102,7 +108,7 @@ fn way_to_runs(folder: &Path) -> String {
     }
 }
 
-fn read_records(folder: &Path, inside: &Inside, records: &mut Vec<Record>) -> Result<()> {
+fn read_records(folder: &Path, inside: &Inside, mut take: impl FnMut(Record)) -> Result<()> {
     let path = folder.join(RECORDS);
     let mut reader = match inside.open(RECORDS) {
         // A sweep that was killed at its very start has none.
@@ -131,7 +137,7 @@ fn read_records(folder: &Path, inside: &Inside, records: &mut Vec<Record>) -> Re
             Err(damaged(&path, &format!("line {number} is not JSON")))?;
         }
         match serde_json::from_slice(json) {
-            Ok(record) => records.push(record),
+            Ok(record) => take(record),
             Err(_) if serde_json::from_slice::<IgnoredAny>(json).is_err() => torn = Some(number),
             Err(error) => {
                 let why = error.to_string().replace(" at line 1 column ", " at column ");
@@ -156,22 +162,28 @@ fn damaged(file: &Path, why: &str) -> InputError {
 }
 
 /// Keeps a record's `log` only where it names a plain file under the folder's own `logs`.
-fn find_logs(
-    folder: &Path,
-    inside: &Inside,
-    subfolder: Option<&str>,
-    records: &mut [Record],
-    logs: &mut BTreeMap<String, PathBuf>,
-) {
-    let (mut seen, mut refused) = (BTreeMap::<String, Option<String>>::new(), 0);
-    for record in records {
-        let Some(name) = record.log.take() else { continue };
-        let found = seen.entry(name).or_insert_with_key(|name| {
-            let is_plain = |rest: &&str| rest.split('/').all(|part| !matches!(part, "" | "." | ".."));
+struct LogFinder<'a> {
+    inside: &'a Inside,
+    /// Where in `logs` a merge puts this folder's.
+    subfolder: Option<String>,
+    seen: BTreeMap<String, Option<String>>,
+    refused: usize,
+}
+
+impl LogFinder<'_> {
+    /// The name that the log goes by, which `logs` then has.
+    fn find(&mut self, name: String, logs: &mut BTreeMap<String, PathBuf>) -> Option<String> {
+        let found = self.seen.entry(name).or_insert_with_key(|name| {
+            let is_plain = |rest: &&str| {
+                rest.split(std::path::is_separator).all(|part| !matches!(part, "" | "." | ".."))
+            };
             let rest = name.strip_prefix("logs/").filter(is_plain);
-            match rest.map(|rest| (rest, inside.find(name))) {
+            match rest.map(|rest| (rest, self.inside.find(name))) {
                 Some((rest, Ok(path))) => {
-                    let name = subfolder.map_or_else(|| name.clone(), |run| format!("logs/{run}/{rest}"));
+                    let name = self
+                        .subfolder
+                        .as_ref()
+                        .map_or_else(|| name.clone(), |run| format!("logs/{run}/{rest}"));
                     // Of two copies of a run, the later one has the longer log.
                     let size = |path: &Path| path.metadata().map_or(0, |metadata| metadata.len());
                     if logs.get(&name).is_none_or(|other| size(other) < size(&path)) {
@@ -181,15 +193,11 @@ fn find_logs(
                 }
                 Some((_, Err(error))) if error.kind() == ErrorKind::NotFound => None,
                 _ => {
-                    refused += 1;
+                    self.refused += 1;
                     None
                 }
             }
         });
-        record.log.clone_from(found);
-    }
-    if refused > 0 {
-        let (logs, folder) = (counted(refused, "log"), folder.display());
-        note(&format!("warning: left out {logs} of {folder}: a log must be a plain file in its logs folder"));
+        found.clone()
     }
 }

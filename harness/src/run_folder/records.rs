@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
-use cusweep_matrix::{Cell, Manifest, Record, Status, Version};
+use cusweep_matrix::{Cell, Manifest, Record, Status};
 
 use super::{BOM, RECORDS, REPORT, UNREADABLE, write_whole};
 use crate::output::{counted, note};
@@ -51,31 +51,6 @@ pub(super) fn each_line(path: &Path, mut take: impl FnMut(&[u8]) -> Result<()>) 
         line.clear();
     }
     Ok(())
-}
-
-/// A record for the report in less memory, since that holds them all at once. Neighbours mostly have the
-/// same versions, and a version's clone shares its text.
-pub(super) fn compact(mut record: Record, before: Option<&Record>) -> Record {
-    let share = |own: &mut Option<Version>, other: &Option<Version>| {
-        if own == other {
-            own.clone_from(other);
-        }
-    };
-    // Only a comparison reads this, and that goes back to the file.
-    record.outcome.source_hash = None;
-    record.outcome.libraries.shrink_to_fit();
-    record.outcome.warnings.shrink_to_fit();
-    if let Some(before) = before {
-        share(&mut record.cuda, &before.cuda);
-        share(&mut record.cudnn, &before.cudnn);
-        for (own, other) in record.outcome.libraries.iter_mut().zip(&before.outcome.libraries) {
-            share(&mut own.version, &other.version);
-        }
-        if let (Some(own), Some(other)) = (&mut record.outcome.code, &before.outcome.code) {
-            share(&mut own.ptx_isa, &other.ptx_isa);
-        }
-    }
-    record
 }
 
 impl Kept {

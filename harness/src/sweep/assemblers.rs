@@ -4,8 +4,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use cusweep_binaries::assembler_for;
 use cusweep_containers::interrupt;
-use cusweep_kernels::{LibraryCode, assembler_for};
+use cusweep_kernels::LibraryCode;
 use cusweep_matrix::protocol::{Assembler, Layout, PtxJudges};
 use cusweep_matrix::{Arch, Component, Version};
 use cusweep_packages::{Patience, Role};

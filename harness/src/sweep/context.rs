@@ -13,7 +13,7 @@ pub(super) struct Sweep<'a> {
     pub(super) host_driver: Option<&'a Driver>,
     /// Whether the targets are other than the default list.
     pub(super) has_named_targets: bool,
-    pub(super) paths: Paths,
+    pub(super) paths: &'a Paths,
     pub(super) fetcher: &'a Fetcher<'a>,
     pub(super) drivers: UnpackedDrivers,
     pub(super) prober: &'a Prober<'a>,

@@ -3,15 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use cusweep_matrix::{Case, Component, Definition, OwnBuild, Plan, PlannedStack};
+use cusweep_matrix::{Case, Definition, OwnBuild, Plan, PlannedStack};
 use cusweep_reports::one_line;
 
-use super::{SweepArgs, download, own_files::Paths};
+use super::{SweepArgs, footprint, own_files::Paths, waves};
 use crate::exit::Code;
 use crate::output::{counted, joined, print};
 
-/// The download is stated for nvcc, and wherever `states_download`.
-pub(crate) fn dry_run(plan: &Plan, args: &SweepArgs, states_download: bool) -> Result<Code> {
+pub(crate) fn dry_run(plan: &Plan, args: &SweepArgs) -> Result<Code> {
     let mut text = match &plan.arch[..] {
         [] => "Targets: the GPUs that are present\n".to_owned(),
         arch => format!("Targets: {}, and the GPUs that are present\n", joined(arch)),
@@ -29,14 +28,10 @@ pub(crate) fn dry_run(plan: &Plan, args: &SweepArgs, states_download: bool) -> R
         cells += plan.cells(stack, &[]).iter().filter(|cell| tried.contains(&cell.case)).count();
     }
     text += &own_work(plan);
-    if states_download
-        || plan.stacks.iter().flat_map(|stack| &stack.own).any(|own| own.case.needs == Component::Nvcc)
-    {
-        text += &download::describe(plan, &Paths::of(args.matrix.as_deref())?)?;
-    }
+    text += &footprint::describe(plan, &Paths::of(args.matrix.as_deref())?)?;
     let (stacks, cells) = (counted(plan.stacks.len(), "stack"), counted(cells, "cell"));
     print(&format!("{text}\n{stacks}, {cells} to try before GPUs are counted\n"))?;
-    Ok(Code::Done)
+    waves::check(plan, args).map(|()| Code::Done)
 }
 
 fn describe(stack: &PlannedStack) -> String {

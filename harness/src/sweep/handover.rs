@@ -38,7 +38,7 @@ impl<'a> Handovers<'a> {
         let known = locked(&self.known);
         let Some(handover) = known.get(&(image.clone(), gpu.uuid.clone())) else { return };
         record.driver = handover.driver.clone().or(record.driver.take());
-        record.outcome.warnings.extend(handover.warning.clone());
+        record.outcome_mut().warnings.extend(handover.warning.clone());
     }
 
     /// Tries each image on each GPU once. Returns what a job in `place` is to be told of `gpu`, or the

@@ -92,9 +92,25 @@ impl Locking {
     /// Adds the packages that the run has used and the file lacks.
     pub(super) fn save(&self, plan: &Plan, folder: &RunFolder) -> Result<()> {
         let Some(path) = self.path.as_ref().filter(|_| !self.is_strict) else { return Ok(()) };
-        let (mut used, store) = (LockFile::new(ARCH), Store::open(true));
+        self.keep(&plan.stacks, folder)?;
+        if read(path)?.is_some_and(|file| file != self.file) {
+            note(&format!("Wrote {}", path.display()));
+        }
+        Ok(())
+    }
+
+    /// The same for some of its `stacks`, and with no note.
+    pub(super) fn keep<'a>(
+        &self,
+        stacks: impl IntoIterator<Item = &'a PlannedStack>,
+        folder: &RunFolder,
+    ) -> Result<()> {
+        if self.path.is_none() || self.is_strict {
+            return Ok(());
+        }
+        let (mut used, store) = (LockFile::new(ARCH), Store::only_read());
         let mut fingerprints = BTreeMap::new();
-        for stack in &plan.stacks {
+        for stack in stacks {
             let packages = folder.pinned(&stack.id).into_iter().filter_map(|package| {
                 let known =
                     fingerprints.entry(package.clone()).or_insert_with(|| store.fingerprint(&package));
@@ -105,11 +121,7 @@ impl Locking {
                 used.stacks.insert(stack.id.clone(), packages);
             }
         }
-        self.add(|file| *file = used)?;
-        if read(path)?.is_some_and(|file| file != self.file) {
-            note(&format!("Wrote {}", path.display()));
-        }
-        Ok(())
+        self.add(|file| *file = used)
     }
 
     fn add(&self, fill: impl FnOnce(&mut LockFile)) -> Result<()> {

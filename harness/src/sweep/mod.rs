@@ -7,12 +7,12 @@ mod check;
 mod context;
 mod defects;
 pub(crate) mod devices;
-mod download;
 mod driver;
 pub(crate) mod dry_run;
 pub(crate) mod engine;
 mod environment;
 mod fetcher;
+mod footprint;
 mod framework;
 mod gpu;
 mod grant;
@@ -33,11 +33,12 @@ pub(crate) mod request;
 mod resolve;
 mod sources;
 mod unproven;
+mod waves;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use cusweep_containers::{Engine, interrupt};
+use cusweep_containers::{Cache, Engine, interrupt};
 use cusweep_matrix::{Cause, Cell, Gate, Host, Manifest, Outcome, Plan, PlannedStack, Record, Stage, Status};
 
 pub(crate) use self::args::{EXAMPLES, SweepArgs};
@@ -58,7 +59,7 @@ pub(crate) fn run(args: &SweepArgs) -> Result<Code> {
         note(&format!("note: {sentence} See `cases` and --case"));
     }
     if args.dry_run {
-        return dry_run::dry_run(&plan, args, false);
+        return dry_run::dry_run(&plan, args);
     }
     let (manifest, records, report) = carry_out(args, &plan, left_out)?;
     print_summary(&manifest, &records, &report)?;
@@ -70,7 +71,7 @@ pub(crate) fn run(args: &SweepArgs) -> Result<Code> {
     if plan.shard.is_some() && records.iter().all(|record| record.outcome.status() == Status::Skipped) {
         return Ok(Code::Done);
     }
-    Ok(Code::of_outcomes(records.iter().map(|record| &record.outcome)))
+    Ok(Code::of_outcomes(records.iter().map(|record| &*record.outcome)))
 }
 
 /// Fills a run folder, and gives what that holds, with the path of its report.
@@ -82,6 +83,7 @@ pub(crate) fn carry_out(
     if !args.probe_wrapper.is_empty() && args.engine != "process" {
         refuse!("--probe-wrapper names a program of this machine. Add --engine process");
     }
+    waves::check(plan, args)?;
     signals::catch()?;
     let program = std::env::current_exe().context("cannot find cusweep's own binary. Is /proc mounted?")?;
     let locking = Locking::open(args, plan)?;
@@ -143,21 +145,29 @@ fn fill(
             let prober = &Prober { engine, run_folder: Some(&folder.root), ..on_host };
             let store = locking.store(args.offline);
             let fetcher = &Fetcher { store, run: folder, locking, progress, is_offline: args.offline };
-            let (paths, drivers) = (Paths::of(args.matrix.as_deref())?, Default::default());
+            let paths = &Paths::of(args.matrix.as_deref())?;
             let (host_driver, has_named_targets) =
                 (host.hardware.driver.as_ref(), folder.has_named_targets());
-            let sweep = Sweep {
-                args,
-                gpus,
-                host_driver,
-                has_named_targets,
-                paths,
-                fetcher,
-                drivers,
-                prober,
-                handovers,
-            };
-            phases::run(ledgers.collect(), &sweep)
+            for wave in waves::split(ledgers.collect(), args, paths)? {
+                let (stacks, drivers) =
+                    (Vec::from_iter(wave.iter().map(|ledger| ledger.stack)), Default::default());
+                let sweep = Sweep {
+                    args,
+                    gpus,
+                    host_driver,
+                    has_named_targets,
+                    paths,
+                    fetcher,
+                    drivers,
+                    prober,
+                    handovers,
+                };
+                phases::run(wave, &sweep)?;
+                // While the cache still has their hashes.
+                locking.keep(stacks, folder)?;
+                Cache::release_all();
+            }
+            Ok(())
         }
         Err(error) => {
             let message = format!("{error:#}. Install or mend the engine, or use --engine process");

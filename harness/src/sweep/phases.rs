@@ -7,21 +7,13 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use cusweep_matrix::{Component, Package};
+use cusweep_containers::Cache;
+use cusweep_matrix::Component;
 
 use super::check::{self, ReadyCheck};
-use super::{
-    build,
-    context::Sweep,
-    environment,
-    fetcher::{DOWNLOADS, Fetcher},
-    gpu, nvcc,
-};
+use super::{build, context::Sweep, environment, fetcher::DOWNLOADS, gpu, nvcc};
 use super::{installed::Installed, kernel, ledger::Ledger, prepare, resolve};
 use crate::threads;
-
-/// A stack, with the packages that are chosen for it.
-type ResolvedStack<'a> = (Ledger<'a>, Vec<Package>);
 
 /// A stack of which nothing more is to be fetched.
 struct ReadyStack<'a> {
@@ -39,9 +31,7 @@ pub(super) fn run(mut ledgers: Vec<Ledger<'_>>, sweep: &Sweep<'_>) -> Result<()>
     for_nvcc.retain(|ledger| !ledger.is_settled());
     let programs = nvcc::build_all(&mut for_nvcc, sweep)?;
     ledgers.retain(|ledger| !ledger.is_settled());
-    let resolved = resolve_all(ledgers, fetcher)?;
-    fetcher.run.save_pins()?;
-    let ready = fetch_and_build(resolved, sweep)?;
+    let ready = fetch_and_build(ledgers, sweep)?;
     fetcher.run.save_pins()?;
     ready.iter().try_for_each(|stack| check::run(&stack.ledger, &stack.checks, None, sweep))?;
 
@@ -57,19 +47,8 @@ pub(super) fn run(mut ledgers: Vec<Ledger<'_>>, sweep: &Sweep<'_>) -> Result<()>
     ready.iter().try_for_each(|stack| gpu::run_together(&stack.ledger, &stack.installed, sweep))
 }
 
-/// The stacks that still have open cells.
-fn resolve_all<'a>(ledgers: Vec<Ledger<'a>>, fetcher: &Fetcher<'_>) -> Result<Vec<ResolvedStack<'a>>> {
-    let mut stacks: Vec<_> = ledgers.into_iter().map(|ledger| (ledger, Vec::new())).collect();
-    threads::for_each(stacks.iter_mut(), DOWNLOADS, |(ledger, packages)| {
-        resolve::resolve(ledger, fetcher).map(|chosen| *packages = chosen)
-    })?;
-    stacks.retain(|(ledger, _)| !ledger.is_settled());
-    resolve::announce(&stacks, fetcher);
-    Ok(stacks)
-}
-
-/// Each stack is built as soon as it is on disk, while the others are still being fetched.
-fn fetch_and_build<'a>(stacks: Vec<ResolvedStack<'a>>, sweep: &Sweep<'_>) -> Result<Vec<ReadyStack<'a>>> {
+/// Each stack is built as soon as it is on disk, while the others are still being looked up or fetched.
+fn fetch_and_build<'a>(stacks: Vec<Ledger<'a>>, sweep: &Sweep<'_>) -> Result<Vec<ReadyStack<'a>>> {
     let jobs = sweep.jobs();
     let pieces = jobs.div_ceil(stacks.len().max(1));
     let slots: Vec<_> = stacks.iter().map(|_| OnceLock::new()).collect();
@@ -77,20 +56,25 @@ fn fetch_and_build<'a>(stacks: Vec<ResolvedStack<'a>>, sweep: &Sweep<'_>) -> Res
     thread::scope(|scope| {
         let builders =
             scope.spawn(|| threads::for_each(batches.into_iter(), jobs, |batch| build::build(&batch, sweep)));
-        let fetched =
-            threads::for_each(stacks.into_iter().zip(&slots), DOWNLOADS, |((mut ledger, packages), slot)| {
-                let Some(mut installed) = prepare::prepare(&mut ledger, &packages, sweep)? else {
-                    return Ok(());
-                };
-                kernel::prepare(&mut ledger, &mut installed, sweep)?;
-                let checks = check::prepare(&mut ledger, &installed, sweep)?;
-                let stack = slot.get_or_init(|| ReadyStack { ledger, installed, checks });
-                for batch in build::batches(&stack.ledger, &stack.installed, pieces) {
-                    ensure!(sender.send(batch).is_ok(), "the builders have stopped");
-                }
-                Ok(())
-            });
+        let fetched = threads::for_each(stacks.into_iter().zip(&slots), DOWNLOADS, |(mut ledger, slot)| {
+            let packages = resolve::resolve(&mut ledger, sweep.fetcher)?;
+            if ledger.is_settled() {
+                return Ok(());
+            }
+            resolve::announce(&ledger, &packages);
+            let Some(mut installed) = prepare::prepare(&mut ledger, &packages, sweep)? else {
+                return Ok(());
+            };
+            kernel::prepare(&mut ledger, &mut installed, sweep)?;
+            let checks = check::prepare(&mut ledger, &installed, sweep)?;
+            let stack = slot.get_or_init(|| ReadyStack { ledger, installed, checks });
+            for batch in build::batches(&stack.ledger, &stack.installed, pieces) {
+                ensure!(sender.send(batch).is_ok(), "the builders have stopped");
+            }
+            Ok(())
+        });
         drop(sender);
+        Cache::end_turn();
         threads::join(builders).and(fetched)
     })?;
     Ok(slots.into_iter().filter_map(OnceLock::into_inner).collect())

@@ -5,7 +5,7 @@ use std::{env, path::Path};
 use anyhow::Result;
 use cusweep_containers::{Image, interrupt};
 use cusweep_matrix::protocol::Versions;
-use cusweep_matrix::{Case, Cell, Driver, Host, HostCompiler, Location, Outcome, Record, Stage};
+use cusweep_matrix::{Case, Cell, Driver, Host, HostCompiler, Location, Outcome, Record, RecordLine, Stage};
 
 use super::{defects, handover::Handovers, progress::Progress, unproven};
 use crate::run_folder::{self, RunFolder};
@@ -61,7 +61,7 @@ impl Recorder<'_> {
         }
         let hardware = &self.host.hardware;
         let gpu = hardware.gpus.iter().find(|gpu| cell.is_on(gpu));
-        let mut record = Record {
+        let mut record = Record::from(RecordLine {
             stack: label.id.clone(),
             cuda: label.versions.cuda.as_ref().map(|cuda| cuda.truncated(2)),
             cudnn: label.versions.cudnn.as_ref().map(|cudnn| cudnn.truncated(3)),
@@ -80,7 +80,7 @@ impl Recorder<'_> {
             log,
             time: run_folder::now(),
             expected: None,
-        };
+        });
         self.handovers.amend(&mut record);
         record.expected = cusweep_compat::expected(&record);
         unproven::mark(&mut record);

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use cusweep_compat::published::Os;
 use cusweep_matrix::axis::{Axis, CUDA, CUDNN, FRAMEWORK, HOST_COMPILER};
 use cusweep_matrix::{
     Arch, CaseFilter, Component, Cudnn, Framework, InputError, MAX_MATRIX_BYTES, Matrix, Plan, Preset,
@@ -173,7 +174,14 @@ fn replace_envs(matrix: &mut Matrix, args: &SweepArgs) -> Result<()> {
         if !group.envs.is_empty() && !group.frameworks.is_empty() {
             refuse!("an environment has its own packages. Leave --framework out");
         }
-        group.envs.iter().try_for_each(|typed| EnvironmentSource::of(&paths.whole(typed)).map(drop))?;
+        for typed in &group.envs {
+            if matches!(EnvironmentSource::of(&paths.whole(typed))?, EnvironmentSource::Prefix(it) if it.os != Os::HOST)
+            {
+                refuse!(
+                    "{typed} is an environment for Windows, which no sweep can run. Use `cusweep advise --env`"
+                );
+            }
+        }
     }
     Ok(())
 }

@@ -1,7 +1,5 @@
 //! Chooses the packages that a stack's open cells need, keeping to what the run chose before.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use cusweep_matrix::protocol::Versions;
 use cusweep_matrix::{Case, Component, DriverSource, Package, PackageSource, Stack, Version};
@@ -9,7 +7,7 @@ use cusweep_packages::{Patience, Role};
 
 use super::fetcher::Fetcher;
 use super::ledger::{Ledger, every_case};
-use crate::output::{counted, joined};
+use crate::output::joined;
 
 /// Whether `case` cannot do without a package in `role`. cuDNN calls cuBLAS, and NVRTC too.
 pub(super) fn needs(role: Role) -> impl Fn(&Case) -> bool {
@@ -116,18 +114,11 @@ fn choose(
     Ok(chosen)
 }
 
-/// Says what each short version came to, and what is about to be downloaded.
-pub(super) fn announce(stacks: &[(Ledger<'_>, Vec<Package>)], fetcher: &Fetcher<'_>) {
-    let (mut missing, progress) = (BTreeSet::new(), fetcher.progress);
-    for (ledger, packages) in stacks.iter().filter(|(_, packages)| !packages.is_empty()) {
-        let wanted: Vec<_> =
-            packages.iter().filter(|package| ledger.wants(needs(Role::of(package)))).collect();
-        progress.note(&format!("{} is {}", ledger.stack.id, joined(&wanted)));
-        missing.extend(wanted.into_iter().filter(|package| !fetcher.store.has(package)));
-    }
-    if !missing.is_empty() && !fetcher.is_offline {
-        progress.note(&format!("Fetching {} into the cache:", counted(missing.len(), "package")));
-        missing.iter().for_each(|package| progress.note(&format!("  {package}")));
+/// Says what the stack's short versions came to.
+pub(super) fn announce(ledger: &Ledger<'_>, packages: &[Package]) {
+    let wanted = joined(packages.iter().filter(|package| ledger.wants(needs(Role::of(package)))));
+    if !wanted.is_empty() {
+        ledger.progress().note(&format!("{} is {wanted}", ledger.stack.id));
     }
 }
 

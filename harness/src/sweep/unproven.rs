@@ -17,7 +17,7 @@ pub(super) fn mark(record: &mut Record) {
     };
     let has_run = record.gpu.is_some() && record.outcome.evidence() == Some(Evidence::Ran);
     if could_be_ours && has_run && !case.is_marked(CaseMark::Proven) {
-        let message = &mut record.outcome.message;
+        let message = &mut record.outcome_mut().message;
         *message = Some(message.take().map_or(NOTICE.into(), |said| format!("{said}\n{NOTICE}")));
     }
 }

@@ -1,7 +1,6 @@
 //! The docs' tables are written from the data. `CUSWEEP_WRITE_DOCS=1` writes them anew.
 
 use crate::common::family;
-use std::{fs, path::Path};
 
 use cusweep_compat::published::{ListedBuild, Os};
 use cusweep_compat::snapshot::{WheelReading, shipped};
@@ -196,17 +195,6 @@ fn the_docs_show_the_shipped_data() {
         ("snapshot.md", "cudnn", cudnns()),
         ("snapshot.md", "pytorch", pytorch()),
     ] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/reference").join(page);
-        let (old, start) = (fs::read_to_string(&path).unwrap(), format!("<!-- {name} -->\n"));
-        let (before, rest) = old.split_once(&start).unwrap();
-        let new = format!("{before}{start}\n{text}\n{}", &rest[rest.find("<!-- end -->").unwrap()..]);
-        if std::env::var_os("CUSWEEP_WRITE_DOCS").is_some() {
-            fs::write(path, new).unwrap();
-        } else {
-            assert!(
-                old == new,
-                "`{name}` in docs/{page} is out of date. Run this test with CUSWEEP_WRITE_DOCS=1"
-            );
-        }
+        crate::docs::expect_block(page, name, &text);
     }
 }

@@ -79,12 +79,16 @@ fn odd_huge_damaged_and_newer_files_are_refused_and_nothing_is_written() {
 #[test(needs = [WHEELS])]
 fn a_torn_last_line_is_left_out_and_a_huge_log_is_cut_without_touching_the_folder() {
     let project = project();
-    let (whole, log) = (project.read("run/records.jsonl"), project.records("run").remove(0).log.unwrap());
+    let (whole, log) =
+        (project.read("run/records.jsonl"), project.records("run").remove(0).log.clone().unwrap());
     project.write("run/records.jsonl", format!("\u{feff}{}{}", whole.replace('\n', "\r\n"), &whole[..40]));
     project.shell(&format!("truncate -s 40M run/{log}"));
     let before = project.files("run");
     project.run("merge run --out out").exits(0).says("left out line 3").says("2 records");
     assert!(project.files("run") == before);
     let size = |name: Option<String>| fs::metadata(project.path("out").join(name.unwrap())).unwrap().len();
-    assert_eq!(project.records("out").into_iter().map(|record| size(record.log) >> 20).max(), Some(16));
+    assert_eq!(
+        project.records("out").into_iter().map(|record| size(record.log.clone()) >> 20).max(),
+        Some(16)
+    );
 }

@@ -1,5 +1,7 @@
 //! The job for a pull request, on the CMake example in a real repository.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::project::{Project, pipeline};
@@ -21,10 +23,11 @@ impl Repository {
         let matrix = project.read("matrix.toml").replace(", \"sm_90\"", "").replace(", \"13.0\"", "");
         let matrix = matrix.replace("[pipeline]\n", &pipeline());
         project.write("matrix.toml", format!("{matrix}[[runner]]\nengine = 'process'\n"));
-        project.write(
-            "pipeline.yml",
-            project.run(&format!("plan matrix.toml --format {format}")).exits(0).stdout,
-        );
+        let planned = match format {
+            "action" => include_str!("../../../action.yml").into(),
+            _ => project.run(&format!("plan matrix.toml --format {format}")).exits(0).stdout,
+        };
+        project.write("pipeline.yml", planned);
         project.shell(&format!("git init -q; git add .; {GIT} commit -qm base; git tag base"));
         let yaml = reader.read(&project, "pipeline.yml");
         let script = if format == "github" {
@@ -36,6 +39,9 @@ impl Repository {
                 .rfind(|it| it.get("run").is_some())
                 .unwrap()["run"]
                 .clone()
+        } else if format == "action" {
+            reader.check_action(&project, "pipeline.yml").exits(0);
+            yaml["runs"]["steps"][2]["run"].clone()
         } else {
             reader.check_gitlab(&project, "pipeline.yml").exits(0);
             yaml["cusweep-gate"]["script"][0].clone()
@@ -50,6 +56,9 @@ impl Repository {
         self.project.shell(&format!("git checkout -q base; {edit}; {GIT} commit -qam change"));
         let mut command = self.project.command(shell);
         command.args(["-ec", &self.script]).env("GITHUB_STEP_SUMMARY", self.project.path("summary"));
+        let bin = Path::new(env!("CARGO_BIN_EXE_cusweep")).parent().unwrap().display();
+        command.env("PATH", format!("{bin}:{}", std::env::var("PATH").unwrap()));
+        command.env("MATRIX", "matrix.toml").env("RUNNER_TEMP", self.project.path(".git"));
         Ended::of(command.env("CI_MERGE_REQUEST_DIFF_BASE_SHA", "base"))
     }
 }
@@ -65,6 +74,21 @@ fn on_github_it_fails_only_on_what_the_change_made_worse() {
     let failed = repository.propose("bash", BREAKS).exits(1);
     assert_holds(&failed.stdout, &["::error file=src/peak.cu,line=13,"]);
     assert_holds(&repository.project.read("summary"), &["atomicMost"]);
+}
+
+#[test(needs = [WHEELS, CONDA, BASH, GIT])]
+fn the_action_is_the_same_gate() {
+    let repository = Repository::new("action");
+    assert_holds(&repository.propose("bash", BREAKS).exits(1).stdout, &["::error file=src/peak.cu,line=13,"]);
+    assert_holds(&repository.project.read("summary"), &["atomicMost"]);
+    Project::new("").run("plan matrix.toml --format action").exits(2).says("Add a [[kernel]]");
+}
+
+#[test(needs = [CONDA])]
+fn the_workflow_for_a_release_passes_actionlint() {
+    let project = Project::new("");
+    project.write("release.yml", include_str!("../../../.github/workflows/release.yml"));
+    Ended::of(project.command(actionlint()).arg("release.yml")).exits(0);
 }
 
 #[test(needs = [WHEELS, CONDA, GIT])]

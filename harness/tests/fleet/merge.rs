@@ -20,7 +20,7 @@ fn three_shards_merged_equal_one_whole_run_in_any_order_and_twice_over() {
     assert_eq!(Plan { merged: Vec::new(), ..all.plan }, whole.plan);
     assert_eq!(all.packages, whole.packages);
     for record in project.records("all") {
-        assert!(project.read(&format!("all/{}", record.log.unwrap())).contains(&record.stack));
+        assert!(project.read(&format!("all/{}", record.log.clone().unwrap())).contains(&record.stack));
     }
 
     let first = project.files("all");

@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use cusweep_matrix::{Manifest, Record};
+use cusweep_matrix::{Manifest, Record, RecordLine};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -81,7 +81,13 @@ impl Project {
 
     /// All that a run found, without when and where.
     pub(crate) fn results(&self, run: &str) -> Vec<String> {
-        let bare = |record| Record { run: "".into(), time: "".into(), host: "".into(), log: None, ..record };
+        let bare = |record: Record| RecordLine {
+            run: "".into(),
+            time: "".into(),
+            host: "".into(),
+            log: None,
+            ..record.into()
+        };
         let mut all: Vec<_> = self.records(run).into_iter().map(|one| json!(bare(one)).to_string()).collect();
         all.sort();
         all

@@ -29,6 +29,10 @@ impl Yaml {
         self.python(project, &["-m", "check_jsonschema", "--builtin-schema", "gitlab-ci", file])
     }
 
+    pub(crate) fn check_action(&self, project: &Project, file: &str) -> Ended {
+        self.python(project, &["-m", "check_jsonschema", "--builtin-schema", "github-actions", file])
+    }
+
     pub(crate) fn read(&self, project: &Project, file: &str) -> Value {
         let script =
             "import json, sys, ruamel.yaml as y; print(json.dumps(y.YAML().load(open(sys.argv[1]))))";

@@ -34,7 +34,7 @@ fn the_power_cap_and_an_idle_neighbour_disturb_nothing() {
     let outcome = scenario.record("triad").outcome;
     let is_quiet = outcome.warnings.len() == outcome.known_defects().count();
     assert!(is_quiet && !summary.contains("throttled"), "{outcome:?}\n{summary}");
-    let conditions = outcome.measurement.unwrap().conditions;
+    let conditions = outcome.measurement.clone().unwrap().conditions;
     assert!(conditions.throttled_samples > Some(0) && conditions.other_processes == Some(1));
 }
 
@@ -43,7 +43,7 @@ fn the_page_cache_does_not_shrink_the_work_of_a_gpu_that_shares_the_hosts_memory
     let [apart, shared] = ["", "page_cache_mib=62"].map(|line| {
         let scenario = Scenario::new(DRIVER_580, NVRTC_13, &["gpu=87", line]);
         scenario.run("--case triad").exits(0);
-        scenario.record("triad").outcome.measurement.unwrap().problem
+        scenario.record("triad").outcome.measurement.clone().unwrap().problem
     });
     assert_eq!(apart, shared);
 }
@@ -56,7 +56,7 @@ fn a_cudnn_algorithm_that_fails_or_is_wrong_is_named_beside_the_pass_of_another(
         &["broken_algorithms=yes"],
     );
     scenario.run("--case cudnn-conv").exits(0);
-    let warnings = scenario.record("cudnn-conv").outcome.warnings;
+    let warnings = scenario.record("cudnn-conv").outcome.warnings.clone();
     assert_eq!(warnings.len(), 2, "{warnings:?}");
     assert_holds(&warnings[0], &["algorithm 2", "EXECUTION_FAILED"]);
     assert_holds(&warnings[1], &["algorithm 3", "output 0", "that of algorithm 1"]);

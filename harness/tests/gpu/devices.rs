@@ -9,7 +9,8 @@ use crate::common::scenario::{DRIVER_580, Scenario};
 #[test(needs = [WHEELS, GXX])]
 fn device_chooses_by_index_and_by_uuid() {
     let scenario = Scenario::new(DRIVER_580, NVRTC_13, &["gpu=75", "gpu=90"]);
-    let used = || scenario.records().into_iter().map(|record| record.gpu.unwrap()).collect::<Vec<_>>();
+    let used =
+        || scenario.records().into_iter().map(|record| record.gpu.clone().unwrap()).collect::<Vec<_>>();
     scenario.run("--case native-code --device 1").exits(0);
     let second = used();
     assert_eq!(second.iter().map(|gpu| gpu.name.as_str()).collect::<Vec<_>>(), ["Stand-in sm_90"]);
@@ -23,7 +24,8 @@ fn a_sweep_stays_inside_nvidia_visible_devices() {
     let mut scenario = Scenario::new(DRIVER_580, NVRTC_13, &["gpu=75", "gpu=90"]);
     scenario.sweep = scenario.sweep.env("NVIDIA_VISIBLE_DEVICES", "1");
     scenario.run("--case native-code").exits(0);
-    let used: Vec<_> = scenario.records().into_iter().map(|record| record.gpu.unwrap().name).collect();
+    let used: Vec<_> =
+        scenario.records().into_iter().map(|record| record.gpu.clone().unwrap().name).collect();
     assert_eq!(used, ["Stand-in sm_90"]);
     scenario.sweep = scenario.sweep.env("NVIDIA_VISIBLE_DEVICES", "none");
     scenario.run("--case native-code --fresh").exits(3).says("NVIDIA_VISIBLE_DEVICES=none");
@@ -54,7 +56,7 @@ fn an_engine_that_cannot_hand_the_gpu_over_is_an_error_and_auto_moves_on(engine:
 
     scenario.run_with("auto", "--case native-code").exits(0);
     scenario.expect("pass ran native", &[]);
-    assert_eq!(scenario.record("native-code").engine.unwrap(), "process");
+    assert_eq!(scenario.record("native-code").engine.clone().unwrap(), "process");
 }
 
 #[test(needs = [WHEELS, GXX])]

@@ -32,7 +32,15 @@ fn a_broken_kernel_is_a_wrong_result_and_has_no_throughput() {
     let scenario = Scenario::new(DRIVER_580, NVRTC_13, &lines.iter().map(String::as_str).collect::<Vec<_>>());
     scenario.run(&format!("--case {}", edits.map(|(kernel, _)| kernel).join(","))).exits(1);
     scenario.expect(WRONG, &[]);
-    assert!(scenario.record("wgmma-bf16").outcome.message.unwrap().contains("never passed on real hardware"));
+    assert!(
+        scenario
+            .record("wgmma-bf16")
+            .outcome
+            .message
+            .clone()
+            .unwrap()
+            .contains("never passed on real hardware")
+    );
     assert_eq!(
         scenario.records().iter().filter(|record| record.outcome.measurement.is_none()).count(),
         edits.len()
@@ -74,7 +82,7 @@ fn a_poisoned_context_an_error_a_crash_and_a_hang_each_cost_one_case() {
         ("atomics", "fail ran timeout"),
     ];
     scenario.expect("pass ran native", &exceptions);
-    assert!(scenario.record("copy").outcome.message.unwrap().contains("ILLEGAL_ADDRESS"));
+    assert!(scenario.record("copy").outcome.message.clone().unwrap().contains("ILLEGAL_ADDRESS"));
 }
 
 #[test(needs = [WHEELS, GXX])]
@@ -96,13 +104,13 @@ fn an_old_driver_is_named_as_the_cause() {
     scenario.run("--case triad,ptx-jit,cublas-sgemm").exits(0);
     let exceptions = [("ptx-jit", "fail loaded ptx-too-new"), ("cublas-sgemm", "fail ran driver-too-old")];
     scenario.expect("fail loaded driver-too-old", &exceptions);
-    assert!(!scenario.record("cublas-sgemm").outcome.message.unwrap().contains("never passed"));
+    assert!(!scenario.record("cublas-sgemm").outcome.message.clone().unwrap().contains("never passed"));
 
     // This one has no call for the UUID, and no code of its own for PTX that is too new.
     let scenario = Scenario::new(DRIVER_390, CUDA_10_2, &["gpu=61"]);
     scenario.run("--case triad").exits(0);
     scenario.expect("fail loaded ptx-too-new", &[]);
-    assert!(scenario.record("triad").gpu.unwrap().uuid.starts_with("GPU-from-nvml"));
+    assert!(scenario.record("triad").gpu.clone().unwrap().uuid.starts_with("GPU-from-nvml"));
 }
 
 #[test(needs = [WHEELS, GXX])]
@@ -116,7 +124,7 @@ fn a_library_never_passes_in_another_precision_than_the_one_asked_for() {
     let exceptions =
         [("cublas-gemm-tf32", "fail ran feature-unsupported"), ("cudnn-conv", "fail ran unknown")];
     scenario.expect("fail ran wrong-result", &exceptions);
-    assert!(scenario.record("cudnn-conv").outcome.message.unwrap().contains("EXECUTION_FAILED"));
+    assert!(scenario.record("cudnn-conv").outcome.message.clone().unwrap().contains("EXECUTION_FAILED"));
 }
 
 #[test(needs = [WHEELS, GXX])]

@@ -84,9 +84,9 @@ fn plain_kernels_build_from_the_oldest_toolkit_on_with_their_figures_and_no_spil
     assert_eq!(records.len(), 3 * 2 * plain.len());
     for record in records {
         assert_eq!(record.outcome.status(), Status::Pass, "{record:?}");
-        let code = record.outcome.code.unwrap();
+        let code = record.outcome.code.clone().unwrap();
         // NVRTC keeps the assembler's log only from 11.8.
-        let spills = (record.cuda.unwrap().major() != 11).then_some(0);
+        let spills = (record.cuda.clone().unwrap().major() != 11).then_some(0);
         assert!(
             code.registers.unwrap() > 2 && code.code_bytes.unwrap() > 32 && code.spill_bytes == spills,
             "{code:?}"

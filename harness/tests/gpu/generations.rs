@@ -20,11 +20,12 @@ fn an_instruction_gets_the_suffix_that_it_needs_and_reaches_no_other_generation(
             "{record:?}"
         );
         if is_pass {
-            let (built_for, route) = (record.outcome.code.unwrap().built_for, record.outcome.route.unwrap());
+            let (built_for, route) =
+                (record.outcome.code.clone().unwrap().built_for, record.outcome.route.unwrap());
             passes.push(format!(
                 "{} {} {}: {built_for} {route}",
                 record.case,
-                record.cuda.unwrap(),
+                record.cuda.clone().unwrap(),
                 record.arch.unwrap()
             ));
         } else {
@@ -83,7 +84,7 @@ fn the_search_records_its_best_shape_and_counts_that_shapes_work() {
     let scenario =
         Scenario::new(DRIVER_580, NVRTC_13, &["gpu=90"]).with_libraries(13_000, 91_900, &["fast_m=256"]);
     scenario.run("--case cublas-lt-bf16").exits(0);
-    let measured = scenario.record("cublas-lt-bf16").outcome.measurement.unwrap();
+    let measured = scenario.record("cublas-lt-bf16").outcome.measurement.clone().unwrap();
     assert_eq!(["best_m", "best_n", "best_k"].map(|side| measured.problem[side]), [256, 128, 128]);
     assert_eq!(measured.throughput, 2.0 * 256.0 * 128.0 * 128.0 / measured.timing.median_s / 1e9);
 }
@@ -97,7 +98,9 @@ fn a_library_or_a_gpu_that_is_too_old_for_a_call_is_no_unknown_failure() {
         let scenario = Scenario::new(DRIVER_580, NVRTC_13, &[gpu]).with_libraries(13_000, cudnn, &[]);
         scenario.run("--case cudnn-attention*").exits(0);
         scenario.expect(wanted, &[]);
-        assert!(!scenario.record("cudnn-attention").outcome.message.unwrap().contains("never passed"));
+        assert!(
+            !scenario.record("cudnn-attention").outcome.message.clone().unwrap().contains("never passed")
+        );
     }
 }
 

@@ -60,7 +60,7 @@ impl<'a> Installed<'a> {
     /// An image with NVRTC 13 and the `lines`, on the base image of the last sweep.
     fn build(&self, lines: &str, context: &Path) {
         let (base, file) =
-            (self.host.record("native-code").image_id.unwrap(), self.host.sweep.path("Dockerfile"));
+            (self.host.record("native-code").image_id.clone().unwrap(), self.host.sweep.path("Dockerfile"));
         let start =
             format!("FROM {base}\nCOPY --from=nvrtc . /opt/cuda\nENV NVIDIA_REQUIRE_CUDA=cuda>=13.0\n");
         fs::write(&file, start + lines).unwrap();
@@ -105,7 +105,7 @@ fn machines() -> [Scenario; 2] {
 #[test(needs = [WHEELS, GXX, PODMAN, ROOT])]
 fn a_gpu_arrives_through_cdi_and_the_record_names_the_check_and_the_driver_that_it_met() {
     let [host, newer] = machines();
-    let (driver, uuid) = (host.sweep.path("driver"), host.record("native-code").gpu.unwrap().uuid);
+    let (driver, uuid) = (host.sweep.path("driver"), host.record("native-code").gpu.clone().unwrap().uuid);
     let installed = Installed::new(&host, "compat");
     let hook = host.sweep.path("hook");
     fs::write(&hook, HOOK).unwrap();

@@ -37,7 +37,7 @@ fn every_case_runs_is_checked_and_is_timed() {
             .contains("negated-max (long-standing): The machine code")
     );
     let triad = scenario.record("triad");
-    let measured = triad.outcome.measurement.unwrap();
+    let measured = triad.outcome.measurement.clone().unwrap();
     let bytes = 3.0 * 4.0 * measured.problem["elements"] as f64;
     assert_eq!(measured.throughput, bytes / measured.timing.median_s / 1e9);
     // Two transfers a cycle, at 2 GHz, on 256 bits.
@@ -47,7 +47,7 @@ fn every_case_runs_is_checked_and_is_timed() {
         (conditions.sm_clock_mhz, conditions.throttled_samples, conditions.other_processes),
         (Some(1000), Some(0), Some(0))
     );
-    assert_eq!(triad.gpu.unwrap().power_limit_w, Some(70));
+    assert_eq!(triad.gpu.clone().unwrap().power_limit_w, Some(70));
     assert!(scenario.record("mma-fp8").outcome.warnings[0].contains("emulates"));
 }
 
@@ -69,8 +69,9 @@ fn an_old_toolkit_reaches_a_new_gpu_through_ptx() {
     ];
     scenario.expect("pass ran jit", &exceptions);
     assert!(scenario.record("triad").outcome.jit_wait_s.is_some());
-    let shape =
-        |case| ["m", "k"].map(|side| scenario.record(case).outcome.measurement.unwrap().problem[side]);
+    let shape = |case| {
+        ["m", "k"].map(|side| scenario.record(case).outcome.measurement.clone().unwrap().problem[side])
+    };
     assert_eq!((shape("mma-fp16"), shape("mma-int8")), ([16, 8], [8, 16]));
 }
 
@@ -113,8 +114,9 @@ fn a_small_busy_mig_slice_gets_sizes_that_fit_warnings_and_no_peak() {
     scenario.run("--case triad,transpose,host-to-device").exits(0);
     scenario.expect("pass ran native", &[("host-to-device", "pass ran")]);
     let triad = scenario.record("triad");
-    assert!(triad.gpu.unwrap().is_mig_slice());
-    let (measured, warnings) = (triad.outcome.measurement.unwrap(), triad.outcome.warnings.join("\n"));
+    assert!(triad.gpu.clone().unwrap().is_mig_slice());
+    let (measured, warnings) =
+        (triad.outcome.measurement.clone().unwrap(), triad.outcome.warnings.join("\n"));
     assert_eq!((measured.peak, measured.conditions.throttled_samples), (None, Some(measured.timing.samples)));
     assert!(warnings.contains("throttled") && warnings.contains("2 other"), "{warnings}");
 }

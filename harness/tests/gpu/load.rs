@@ -11,8 +11,11 @@ fn the_main_cases_get_the_energy_of_a_card_that_is_all_theirs() {
     let scenario = Scenario::new(DRIVER_580, NVRTC_13, &["gpu=80", "gpu=86 slice", "watts=300"]);
     scenario.run("--case fma-fp32,copy").exits(0);
     for record in scenario.records() {
-        let energy = record.outcome.measurement.unwrap().energy;
-        assert_eq!(energy.is_some(), record.case == "fma-fp32" && !record.gpu.unwrap().is_mig_slice());
+        let energy = record.outcome.measurement.clone().unwrap().energy;
+        assert_eq!(
+            energy.is_some(),
+            record.case == "fma-fp32" && !record.gpu.clone().unwrap().is_mig_slice()
+        );
         // The counter's steps are 30 J each.
         let steps = energy.map_or(1.0, |energy| energy.watts * energy.seconds / 30.0);
         assert!(steps >= 1.0 && (steps - steps.round()).abs() < 1e-6, "{energy:?}");
@@ -37,7 +40,7 @@ fn a_minute_under_load_tells_the_burst_the_heat_and_the_throttling_of_each_card(
     let mut temperatures = Vec::new();
     for record in scenario.records() {
         assert_eq!(record.outcome.warnings.iter().filter(|it| it.contains("throttled")).count(), 1);
-        let measured = record.outcome.measurement.unwrap();
+        let measured = record.outcome.measurement.clone().unwrap();
         let held = measured.sustained.unwrap();
         assert!(held.seconds >= 60.0 && held.burst > 0.0 && held.products >= 2, "{held:?}");
         assert_eq!(measured.throughput, 4.0 * 128f64.powi(3) / measured.timing.median_s / 1e9);
@@ -57,6 +60,6 @@ fn one_wrong_value_in_one_of_many_products_is_found() {
         let scenario = under_load(&[], &[glitch]);
         scenario.run("--case sustained-bf16").exits(1);
         scenario.expect("fail ran wrong-result", &[]);
-        assert_holds(&scenario.record("sustained-bf16").outcome.message.unwrap(), &words);
+        assert_holds(&scenario.record("sustained-bf16").outcome.message.clone().unwrap(), &words);
     }
 }

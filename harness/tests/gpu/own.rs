@@ -28,7 +28,7 @@ fn a_kernel_is_given_to_the_driver_and_a_check_to_each_gpu() {
         assert_eq!(Vec::from_iter(records.map(|record| verdict(&record))), [expected; 2]);
     }
     for record in scenario.records().into_iter().filter(|record| record.case == "job") {
-        let (gpu, log) = (record.gpu.unwrap(), scenario.sweep.out.join(record.log.unwrap()));
+        let (gpu, log) = (record.gpu.clone().unwrap(), scenario.sweep.out.join(record.log.clone().unwrap()));
         assert!(fs::read_to_string(log).unwrap().contains(&format!("{} {}\n", gpu.arch, gpu.uuid)));
     }
     run("--device 0").exits(1);

@@ -38,7 +38,7 @@ fn a_collective_runs_once_and_counts_what_crosses_the_bus() {
     scenario.expect("pass ran", &[]);
     for (case, passes) in [("nccl-all-reduce", 2.0), ("nccl-all-gather", 1.0)] {
         let records = scenario.records().into_iter().filter(|record| record.case == case);
-        let all = Vec::from_iter(records.map(|record| record.outcome.measurement.unwrap()));
+        let all = Vec::from_iter(records.map(|record| record.outcome.measurement.clone().unwrap()));
         assert!(all.len() == 3 && all.iter().all(|measured| *measured == all[0]));
         let bytes = passes * 4.0 * all[0].problem["elements"] as f64 * 2.0 / 3.0;
         assert_eq!(all[0].throughput, bytes / all[0].timing.median_s / 1e9);
@@ -51,7 +51,14 @@ fn values_that_do_not_reach_a_gpu_are_a_wrong_result_that_names_it() {
     let scenario = Scenario::new(DRIVER_580, NVRTC_13, &lines).with_nccl(&["fault.nccl=wrong"]);
     scenario.run("--case nccl-*,peer-*").exits(1);
     scenario.expect("fail ran wrong-result", &[]);
-    assert!(scenario.records().into_iter().all(|record| record.outcome.message.unwrap().contains(" GPU-")));
+    assert!(
+        scenario.records().into_iter().all(|record| record
+            .outcome
+            .message
+            .clone()
+            .unwrap()
+            .contains(" GPU-"))
+    );
 }
 
 #[test(needs = [WHEELS, GXX])]
@@ -64,7 +71,7 @@ fn a_collective_that_cannot_start_gives_nccls_reason() {
         let scenario = scenario.with_nccl(&[&format!("warning={warning}")]);
         scenario.run("--case nccl-all-reduce");
         scenario.expect(wanted, &[]);
-        assert!(scenario.record("nccl-all-reduce").outcome.message.unwrap().contains(warning));
+        assert!(scenario.record("nccl-all-reduce").outcome.message.clone().unwrap().contains(warning));
     }
 }
 

@@ -57,7 +57,7 @@ fn cublas_reaches_later_gpus_from_cuda_11_and_says_how_much_was_tried() {
     check(&Sweep::new(), "--cuda 10.0", &[("cublas-sgemm", 86, "fail inspected arch-too-new")]);
     let sweep = Sweep::new();
     check(&sweep, "--cuda 11.8", &[("cublas-sgemm", 120, "pass inspected jit")]);
-    let tried = sweep.records().into_iter().find_map(|record| record.outcome.message).unwrap();
+    let tried = sweep.records().into_iter().find_map(|record| record.outcome.message.clone()).unwrap();
     crate::common::assert_holds(&tried, &["ptxas 12.9", "of the 275 PTX entries for sm_120"]);
 }
 
@@ -67,6 +67,6 @@ fn a_library_with_no_device_code_gives_no_verdict() {
     let source = "int cublasGetProperty(int part, int *value) { *value = 12; return 0; }";
     compile_library(source, &sweep.path("stack/libcublas.so.12"));
     check(&sweep, "--dir stack", &[("cublas-sgemm", 80, "skipped")]);
-    let mut reasons = sweep.records().into_iter().filter_map(|record| record.outcome.message);
+    let mut reasons = sweep.records().into_iter().filter_map(|record| record.outcome.message.clone());
     assert!(reasons.any(|reason| reason.contains("no device code was found in libcublas")));
 }

@@ -51,7 +51,7 @@ fn a_build_passes_only_for_the_target_that_it_made_code_for(engine: &str) {
     let late = only(&records, "late", "sm_80");
     assert!(verdict(&late).starts_with("pass"), "{}", message(&late));
     assert_eq!(location(&only(&records, "broken", "sm_80")), "p/broken.cu:2");
-    assert!(only(&records, "made", "sm_90").outcome.code.unwrap().kernels[0].registers > Some(0));
+    assert!(only(&records, "made", "sm_90").outcome.code.clone().unwrap().kernels[0].registers > Some(0));
     assert_eq!(fs::read_dir(sweep.path("p")).unwrap().count(), 5);
     assert!(!sweep.path("k.o").exists());
 }
@@ -77,7 +77,9 @@ fn a_build_that_hangs_fills_or_floods_costs_one_cell(engine: &str) {
         let record = only(&sweep.records(), case, "sm_80");
         assert_eq!(verdict(&record), expected, "{}", message(&record));
         assert_holds(&message(&record), &[said]);
-        assert!(record.log.is_none_or(|log| fs::metadata(sweep.out.join(log)).unwrap().len() < 1 << 20));
+        assert!(
+            record.log.clone().is_none_or(|log| fs::metadata(sweep.out.join(log)).unwrap().len() < 1 << 20)
+        );
         assert_eq!(verdict(&only(&sweep.records(), case, "sm_90")), "pass assembled native");
     }
 }
@@ -104,5 +106,5 @@ fn a_wheel_is_built_by_pip_and_inspected() {
     sweep.run(&format!("p/matrix.toml {NVCC} --arch sm_86 --engine docker"));
     let record = only(&sweep.records(), "mine", "");
     assert_eq!(verdict(&record), "pass assembled native", "{}", message(&record));
-    assert!(record.outcome.code.unwrap().kernels[0].name.starts_with("twice"));
+    assert!(record.outcome.code.clone().unwrap().kernels[0].name.starts_with("twice"));
 }

@@ -55,7 +55,7 @@ fn both_engines_judge_a_command_by_how_it_ends() {
         }
         assert_eq!(fs::read_to_string(sweep.path("m/results/copy")).unwrap(), "read");
         assert!(fs::read_to_string(sweep.out.join("results.csv")).unwrap().contains("12.5,made-up/s"));
-        let log = only(&records, "my-fails", "").log.unwrap();
+        let log = only(&records, "my-fails", "").log.clone().unwrap();
         assert!(fs::read_to_string(sweep.out.join(log)).unwrap().contains("last words"));
     }
 }

@@ -52,7 +52,8 @@ fn the_report_shows_which_kernels_differ_between_toolkits() {
     sweep
         .run("--source k.cu --cuda 12.4.131,13.0.88 --host-compiler gcc-13 --arch sm_80 --device none")
         .exits(0);
-    let [old, new] = ["12.4", "13.0"].map(|cuda| only(&sweep.records(), "k", cuda).outcome.code.unwrap());
+    let [old, new] =
+        ["12.4", "13.0"].map(|cuda| only(&sweep.records(), "k", cuda).outcome.code.clone().unwrap());
     assert!(old.ptx_hash != new.ptx_hash && old.code_hash != new.code_hash);
     let report = fs::read_to_string(sweep.out.join("report.html")).unwrap();
     assert_holds(&report, &["versioned(int*)", "<del>- mov.u32 %r1, 70012;", "<ins>+ mov.u32 %r1, 70013;"]);
@@ -64,7 +65,7 @@ fn kernels_of_one_symbol_in_two_files_are_both_recorded() {
         command = 'nvcc -arch=sm_$CUDAARCHS -c a.cu b.cu'\n";
     let sweep = with_files(&[("matrix.toml", matrix), ("a.cu", &kernels(1, 64)), ("b.cu", &kernels(1, 4))]);
     sweep.run(&format!("matrix.toml {NVCC} --arch sm_80")).exits(0);
-    let kernels = only(&sweep.records(), "both", "").outcome.code.unwrap().kernels;
+    let kernels = only(&sweep.records(), "both", "").outcome.code.clone().unwrap().kernels;
     let spills = kernels.iter().filter(|it| it.name.starts_with("greedy")).map(|it| it.spill_bytes > Some(0));
     assert_eq!((Vec::from_iter(spills), kernels.len()), (vec![true, false], 4), "{kernels:?}");
 }

@@ -17,7 +17,7 @@ fn a_requirement_catches_the_kernel_that_cuda_13_refuses() {
     for cuda in ["11.8", "12.4", "12.9"] {
         let record = only(&records, "count-above", &format!("{cuda} sm_90"));
         assert_eq!(verdict(&record), "pass assembled native", "{}", message(&record));
-        let code = record.outcome.code.unwrap();
+        let code = record.outcome.code.clone().unwrap();
         assert!(code.registers > Some(0) && code.spill_bytes == Some(0));
     }
     let refused = only(&records, "count-above", "13.0 sm_90");
@@ -56,7 +56,7 @@ fn a_python_check_passes_with_cudnn_and_names_it_when_it_is_missing() {
     let lacking = only(&records, "ready", "11.2+tensorflow");
     assert_eq!(verdict(&lacking), "fail command missing-library");
     assert!(message(&lacking).contains("libcudnn.so.8"), "{}", message(&lacking));
-    assert!(fs::read_to_string(sweep.out.join(lacking.log.unwrap())).unwrap().contains("1 failed"));
+    assert!(fs::read_to_string(sweep.out.join(lacking.log.clone().unwrap())).unwrap().contains("1 failed"));
 }
 
 #[test(needs = [WHEELS, CONDA, DOCKER])]
@@ -67,7 +67,7 @@ fn a_cmake_project_goes_through_toolkits_and_host_compilers() {
     for cell in ["12.4 gcc-13", "13.0 gcc-13", "13.0 gcc-14"] {
         let record = only(&records, "peak", cell);
         assert_eq!(verdict(&record), "pass assembled native", "{}", message(&record));
-        assert!(record.outcome.code.unwrap().kernels[0].name.contains("find_peak"));
+        assert!(record.outcome.code.clone().unwrap().kernels[0].name.contains("find_peak"));
     }
     assert_eq!(verdict(&only(&records, "peak", "12.4 gcc-14")), "fail assembled host-compiler-unsupported");
     assert!(records.iter().filter(|it| it.case == "peak-test").all(|it| verdict(it) == "skipped"));

@@ -70,7 +70,7 @@ fn each_way_to_fail_has_its_own_verdict_and_an_empty_file_is_no_pass() {
         assert_eq!(verdict(&record), expected, "{record:?}");
         assert!(message(&record).contains(said), "{record:?}");
     }
-    let code = only(&records, "crowded", "sm_89").outcome.code.unwrap();
+    let code = only(&records, "crowded", "sm_89").outcome.code.clone().unwrap();
     assert!(code.registers == Some(24) && code.spill_bytes > Some(0), "{code:?}");
 
     std::fs::remove_file(sweep.out.join("report.html")).unwrap();

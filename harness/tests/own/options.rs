@@ -52,7 +52,7 @@ fn every_file_that_the_options_name_is_built_and_recorded() {
     }
     let names = |case| {
         Vec::from_iter(
-            only(&records, case, "sm_90").outcome.code.unwrap().kernels.into_iter().map(|it| it.name),
+            only(&records, case, "sm_90").outcome.code.clone().unwrap().kernels.into_iter().map(|it| it.name),
         )
     };
     assert_eq!(names("two"), ["other(int*)", "twice(float*)"]);

@@ -30,8 +30,8 @@ fn a_program_is_built_with_its_flags_and_headers(engine: &str) {
     for cell in ["12.4 sm_70", "12.4 sm_90a", "13.0 sm_90a"] {
         let record = only(&records, "my-app", cell);
         assert_eq!(verdict(&record), "pass assembled native", "{}", message(&record));
-        assert_eq!(record.host_compiler.unwrap().to_string(), "gcc-13");
-        let code = record.outcome.code.unwrap();
+        assert_eq!(record.host_compiler.clone().unwrap().to_string(), "gcc-13");
+        let code = record.outcome.code.clone().unwrap();
         let scale = code.kernels.iter().find(|it| it.name.starts_with("scale")).unwrap();
         assert!(scale.registers > Some(0) && scale.spill_bytes == Some(0), "{scale:?}");
         assert!(scale.ptx_hash.is_some() && scale.code_hash.is_some());
@@ -82,7 +82,7 @@ fn other_host_code_is_built_once_for_all_targets() {
         let record = only(&sweep.records(), "k", &format!("{cuda} sm_90"));
         assert_eq!(verdict(&record), "pass assembled native");
         assert_holds(
-            &fs::read_to_string(sweep.out.join(record.log.unwrap())).unwrap(),
+            &fs::read_to_string(sweep.out.join(record.log.clone().unwrap())).unwrap(),
             &["is not built again"],
         );
     }
@@ -144,7 +144,7 @@ fn a_folders_own_nvcc_is_used(engine: &str) {
     sweep.run(&format!("{flags} --dir {}", toolkit().display())).exits(0);
     let record = only(&sweep.records(), "k", "");
     assert_eq!(verdict(&record), "pass assembled native", "{}", message(&record));
-    assert_eq!(record.cuda.unwrap().to_string(), "12.4");
+    assert_eq!(record.cuda.clone().unwrap().to_string(), "12.4");
     sweep.run(&format!("{flags} --dir empty --fresh")).exits(3);
     assert_holds(&message(&only(&sweep.records(), "k", "")), &["holds no nvcc"]);
 
@@ -171,5 +171,5 @@ fn an_images_own_nvcc_is_used() {
     sweep.run(&format!("--source k.cu --image {} --arch sm_80 --device none --engine docker", image.0));
     let record = only(&sweep.records(), "k", "");
     assert_eq!(verdict(&record), "pass assembled native", "{}", message(&record));
-    assert_eq!(record.host_compiler.unwrap().to_string(), "gcc-13");
+    assert_eq!(record.host_compiler.clone().unwrap().to_string(), "gcc-13");
 }

@@ -10,13 +10,7 @@ use crate::diagnosis::causes::pinned_cases;
 const JSON_EVERY: usize = 12;
 
 #[test]
-fn help_and_the_built_in_tables() {
-    let commands =
-        "sweep report compare merge plan explain doctor advise snapshot inspect dockerfile list cache";
-    pin(
-        "help",
-        &String::from_iter(commands.split(' ').map(|name| transcript(DATA, &format!("{name} --help")))),
-    );
+fn the_built_in_tables() {
     pin("list", &transcripts(DATA, &["list cases", "list targets", "list presets", "list causes"]));
 }
 

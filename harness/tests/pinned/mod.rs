@@ -13,6 +13,10 @@ const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data");
 fn transcript(folder: impl AsRef<Path>, line: &str) -> String {
     let mut command = cusweep();
     command.args(shlex::split(line).unwrap()).current_dir(folder);
+    if line.contains("--dry-run") {
+        // The download depends on what the cache has.
+        command.env("CUSWEEP_CACHE", "/nowhere");
+    }
     let Ended { code, stdout, stderr } = Ended::of(command.env_remove("COLUMNS").env("NO_COLOR", "1"));
     let notes: String = stderr.lines().map(|line| format!("! {line}\n")).collect();
     format!("$ cusweep {line}\n{notes}{stdout}[exit {}]\n\n", code.unwrap())

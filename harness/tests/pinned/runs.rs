@@ -67,10 +67,10 @@ fn a_real_sweep() {
     pin("sweep-summary", &summary.replace(sweep.out.to_str().unwrap(), "OUT"));
     let mut records = Vec::from_iter(sweep.records().into_iter().map(|mut record| {
         (record.host, record.run, record.time, record.log) = Default::default();
-        for library in &mut record.outcome.libraries {
+        for library in &mut record.outcome_mut().libraries {
             library.path = library.path.rsplit('/').next().unwrap().to_owned();
         }
-        record.outcome.libraries.sort_by(|a, b| a.path.cmp(&b.path));
+        record.outcome_mut().libraries.sort_by(|a, b| a.path.cmp(&b.path));
         serde_json::to_string(&record).unwrap() + "\n"
     }));
     records.sort();

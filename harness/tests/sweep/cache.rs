@@ -59,7 +59,7 @@ fn a_missing_client_is_an_error_that_says_what_to_install() {
     for record in records {
         assert_eq!(verdict(&record), "error stack-unavailable");
         let remedy = if record.stack.starts_with("conda") { "Install micromamba" } else { "Install pip" };
-        assert!(record.outcome.message.unwrap().contains(remedy));
+        assert!(record.outcome.message.clone().unwrap().contains(remedy));
     }
     assert!(sweep.out.join("report.html").exists());
 }

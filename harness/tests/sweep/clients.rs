@@ -73,7 +73,7 @@ fn run(sweep: &Sweep, cuda: &str, code: i32) -> String {
         assert!(!text.contains(TOKEN) && !text.contains(LOGIN), "{text:.3000}");
     }
     assert!(sweep.out.join("report.html").exists());
-    sweep.records().remove(0).outcome.message.unwrap_or_default()
+    sweep.records().remove(0).outcome.message.clone().unwrap_or_default()
 }
 
 #[test(needs = [WHEELS])]

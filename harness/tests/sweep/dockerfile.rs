@@ -58,7 +58,10 @@ fn a_stack_of_wheels_or_of_folders_is_built_and_gives_the_same_verdict() {
         succeeds(&format!("podman rmi {image}"));
         ended.exits(0);
         let record = again.records().remove(0);
-        assert_eq!((verdict(&record).as_str(), record.cuda), ("pass assembled native", "11.8".parse().ok()));
+        assert_eq!(
+            (verdict(&record).as_str(), record.cuda.clone()),
+            ("pass assembled native", "11.8".parse().ok())
+        );
         assert!(
             record.outcome.libraries.iter().all(|library| Path::new(&library.path).starts_with("/opt/stack"))
         );

@@ -187,7 +187,7 @@ fn a_driver_is_loaded_without_privileges_and_a_compiler_without_the_export_is_sk
     let record = sweep.records().remove(0);
     assert_eq!(verdict(&record), "skipped");
     assert!(message(&record).contains("nvPTXCompilerCreate"), "{record:?}");
-    let log = fs::read_to_string(sweep.out.join(record.log.unwrap())).unwrap();
+    let log = fs::read_to_string(sweep.out.join(record.log.clone().unwrap())).unwrap();
     for words in ["CapPrm:\t0000000000000000", "NoNewPrivs:\t1", "devices=[]", "net:["] {
         assert!(log.contains(words), "no `{words}` in:\n{log}");
     }

@@ -118,7 +118,9 @@ fn apptainer_keeps_it_and_sweeps_for_a_user_who_is_not_root() {
     assert_eq!(verdict(&record), "pass assembled native");
     assert_ne!(fs::metadata(records).unwrap().uid(), 0);
     assert!(
-        !fs::read_to_string(guest.0.path().join("out").join(record.log.unwrap())).unwrap().contains("absent")
+        !fs::read_to_string(guest.0.path().join("out").join(record.log.clone().unwrap()))
+            .unwrap()
+            .contains("absent")
     );
 }
 

@@ -48,7 +48,7 @@ fn an_image_with_glibc_2_17_works_through_the_hosts_loader() {
         let cxx = sweep.path("old/lib/libstdc++.so.6").canonicalize().unwrap();
         archive.append_path_with_name(cxx, "usr/lib64/libstdc++.so.6").unwrap();
     });
-    let warnings = record.outcome.warnings;
+    let warnings = record.outcome.warnings.clone();
     assert!(warnings.iter().any(|warning| warning.contains("used the host's")), "{warnings:?}");
 }
 

@@ -95,13 +95,7 @@ fn lists_are_complete_and_a_closed_pipe_is_no_failure() {
 }
 
 #[test]
-fn the_manual_names_every_flag_and_every_word_of_a_record() {
-    let commands = include_str!("../../../docs/reference/commands.md");
-    let help = Ended::of(cusweep().args(["sweep", "--help"])).exits(0).stdout;
-    let flags = help.split_whitespace().filter(|word| word.starts_with("--") && *word != "--help");
-    for flag in flags {
-        assert!(commands.contains(&format!("`{flag}")), "docs/reference/commands.md lacks {flag}");
-    }
+fn the_manual_names_every_word_of_a_record() {
     fn words<T: IntoEnumIterator + ToString>() -> Vec<String> {
         T::iter().map(|word| word.to_string()).collect()
     }

@@ -9,7 +9,8 @@ fn a_resumed_run_and_a_merge_mark_the_logs_that_a_full_disk_has_cut() {
     let sweep = Sweep::new();
     let args = super::SMALL.replace("13.0.88", "13.0.88,12.4.127");
     assert!(!sweep.run(&args).exits(0).stderr.contains("incomplete"));
-    let logs = Vec::from_iter(sweep.records().into_iter().map(|record| sweep.out.join(record.log.unwrap())));
+    let logs =
+        Vec::from_iter(sweep.records().into_iter().map(|record| sweep.out.join(record.log.clone().unwrap())));
     fs::write(&logs[0], "").unwrap();
     fs::write(&logs[1], &fs::read(&logs[1]).unwrap()[..9]).unwrap();
     fs::remove_file(sweep.out.join("report.html")).unwrap();

@@ -10,16 +10,16 @@ fn printed(words: &[&str]) -> String {
 
 #[test]
 fn every_command_has_examples_a_section_of_the_manual_and_a_row_in_the_docs() {
-    let (help, page) = (printed(&["--help"]), printed(&["man"]));
-    let listed = help.split_once("Commands:\n").unwrap().1.split("\n\n").next().unwrap().lines();
-    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let names: Vec<_> = names.filter(|name| !["", "help"].contains(name)).collect();
-    assert!(names.contains(&"sweep") && names.contains(&"man"), "{names:?}");
-    for name in names {
+    let (names, page) = (crate::docs::commands(), printed(&["man"]));
+    assert!(names.contains(&"sweep".into()) && names.contains(&"man".into()), "{names:?}");
+    for name in &names {
         let own = printed(&[name, "--help"]);
         assert!(own.split_once("\nExamples").is_some_and(|(_, rest)| rest.contains("cusweep ")), "{own}");
         assert!(page.contains(&format!(".SH \"CUSWEEP {}\"", name.to_uppercase())), "{name}");
-        assert!(include_str!("../../../docs/reference/commands.md").contains(&format!("`cusweep {name}")), "{name}");
+        assert!(
+            include_str!("../../../docs/reference/commands.md").contains(&format!("`cusweep {name}")),
+            "{name}"
+        );
     }
     assert!(!page.contains("PROBE"));
 }

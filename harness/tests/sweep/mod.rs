@@ -1,5 +1,6 @@
 //! The command, end to end, on real packages and real containers. No test here needs a GPU.
 
+mod bound;
 mod cache;
 mod clients;
 mod dockerfile;

@@ -17,8 +17,9 @@ fn kernels_built_together_get_the_results_of_single_builds() {
         sweep
             .run(&format!("{PLAN} --cuda 10.2.89,11.2.2,12.4.127 --arch sm_80,sm_120 --case {cases}"))
             .exits(0);
-        let result =
-            |it: Record| ((it.stack, it.arch, it.case), Outcome { libraries: Vec::new(), ..it.outcome });
+        let result = |it: Record| {
+            ((it.stack.clone(), it.arch, it.case), Outcome { libraries: Vec::new(), ..(*it.outcome).clone() })
+        };
         sweep.records().into_iter().map(result).collect()
     };
     let alone: BTreeMap<_, _> = cases.into_iter().flat_map(results).collect();

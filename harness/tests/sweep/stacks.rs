@@ -118,7 +118,7 @@ fn a_folder_is_labelled_by_what_it_loads_and_a_cudnn_less_one_part_is_a_missing_
         let is_broken = record.stack.ends_with("broken") && record.case == "cudnn-load";
         assert_eq!(verdict(&record), if is_broken { "fail loaded missing-library" } else { "pass loaded" });
         assert_eq!(record.cuda, "13.0".parse().ok());
-        assert!(!is_broken || record.outcome.message.unwrap().contains("libcudnn_ops"));
+        assert!(!is_broken || record.outcome.message.clone().unwrap().contains("libcudnn_ops"));
     }
 }
 

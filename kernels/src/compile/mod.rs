@@ -18,7 +18,7 @@ use cusweep_matrix::{
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
-pub use self::ptxas::{assembler_for, assemblers_wanted};
+pub use self::ptxas::assemblers_wanted;
 use self::{machine_code::MachineCode, nvrtc::Compiled};
 use crate::cases::{BYTE_BITS, KernelSource, NATIVE_CODE, PTX_JIT, recipe};
 use crate::fault::{Fault, Result};

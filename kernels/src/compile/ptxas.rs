@@ -2,15 +2,13 @@
 
 use std::{fs, process::Command};
 
-use cusweep_compat::published::{Toolkit, knows_target, toolkit, toolkits};
+use cusweep_binaries::ASSEMBLERS;
+use cusweep_compat::published::knows_target;
 use cusweep_matrix::{Arch, Architecture, Cause, Version, architectures, protocol::Assembler};
 use itertools::Itertools;
 
 use super::{machine_code::MachineCode, nvrtc::emits_machine_code};
 use crate::fault::{Fault, Result};
-
-/// The last toolkits of their major versions, which between them know sm_35 to sm_121.
-const ASSEMBLERS: [[u32; 2]; 2] = [[11, 8], [12, 9]];
 
 /// The toolkits whose `ptxas` is needed to judge the PTX of `cuda` for `targets`.
 pub fn assemblers_wanted(cuda: &Version, targets: &[Arch]) -> Vec<Version> {
@@ -23,15 +21,6 @@ pub fn assemblers_wanted(cuda: &Version, targets: &[Arch]) -> Vec<Version> {
         later.filter(|_| !assembles_itself).find(|later| facts.is_known_to(later))
     };
     targets.iter().filter_map(helper).sorted().dedup().collect()
-}
-
-/// The toolkit whose `ptxas` knows `target` and takes PTX of this `version`.
-pub fn assembler_for(target: Arch, version: Option<&Version>) -> Option<Version> {
-    let usual = ASSEMBLERS.iter().filter_map(|parts| toolkit(&Version::new(parts)));
-    let fits = |row: &&Toolkit| {
-        target.facts().is_some_and(|it| it.is_known_to(&row.cuda)) && version <= Some(&row.ptx_isa)
-    };
-    Some(usual.chain(toolkits().last()).find(fits)?.cuda.clone())
 }
 
 /// Assembles with the first assembler that knows `arch`, if any does.

@@ -25,6 +25,7 @@ pub static PACKAGE: Axis = Axis {
         accepts: |wanted, found| {
             wanted == found || starts_name_or_version(&wanted.to_string(), &found.to_string())
         },
+        is_by_prefix: false,
         ..RequiredAxis::new(PARSE_PACKAGE)
     }),
     ..Axis::new("package", "Package", AxisPart::Origin)

@@ -11,6 +11,7 @@ pub static FRAMEWORK: Axis = Axis {
     required: Some(RequiredAxis {
         has_commas: true,
         accepts: is_installed_as,
+        is_by_prefix: false,
         ..RequiredAxis::new(|typed| typed.parse().map(AxisValue::Framework))
     }),
     ..Axis::new("framework", "Framework", AxisPart::Stack)

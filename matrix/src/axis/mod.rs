@@ -83,6 +83,8 @@ pub(crate) struct RequiredAxis {
     pub(crate) has_commas: bool,
     /// Whether a found value meets a wanted one.
     pub(crate) accepts: fn(&AxisValue, &AxisValue) -> bool,
+    /// Whether that is so only where they read the same, or the found one is a release under the wanted one.
+    pub(crate) is_by_prefix: bool,
     /// Words in the names of the packages that tell its full version, of which records keep the start.
     pub(crate) packages: &'static [&'static str],
 }
@@ -145,7 +147,14 @@ impl PartialEq for Axis {
 
 impl RequiredAxis {
     const fn new(parse: Parse) -> Self {
-        Self { parse, read_back: parse, has_commas: false, accepts: AxisValue::covers, packages: &[] }
+        Self {
+            parse,
+            read_back: parse,
+            has_commas: false,
+            accepts: AxisValue::covers,
+            is_by_prefix: true,
+            packages: &[],
+        }
     }
 }
 

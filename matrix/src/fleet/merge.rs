@@ -76,11 +76,8 @@ fn plan(runs: &[&Manifest]) -> Plan {
         Plan::of(runs.iter().flat_map(|run| run.plan.arch.clone()).sorted().dedup().collect(), stacks);
     plan.cards =
         runs.iter().flat_map(|run| run.plan.cards.clone()).unique_by(|card| card.name.clone()).collect();
-    for requirement in runs.iter().flat_map(|run| &run.plan.require) {
-        if !plan.require.contains(requirement) {
-            plan.require.push(requirement.clone());
-        }
-    }
+    let lists = runs.iter().map(|run| &run.plan.require).dedup();
+    plan.require = lists.flatten().unique_by(digest).cloned().collect();
     plan.merged = runs.iter().map(|&run| run.clone()).collect();
     plan
 }

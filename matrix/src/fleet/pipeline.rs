@@ -6,6 +6,8 @@ pub struct Pipeline {
     pub runners: Vec<Runner>,
     /// Shell commands that begin every job.
     pub setup: Option<String>,
+    /// What Kubernetes' jobs run in.
+    pub image: Option<String>,
     pub baseline: Option<String>,
     /// In cron's five fields.
     pub schedule: Option<String>,

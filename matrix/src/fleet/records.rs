@@ -5,7 +5,7 @@ use std::{
     collections::HashSet,
 };
 
-use crate::{Arch, Record, Status, Version};
+use crate::{Arch, Record, RecordLine, Status, Version};
 
 /// What two records share if they answer the same question: stack, case, target, GPU model and driver.
 pub(super) type Key<'a> =
@@ -78,8 +78,8 @@ fn is_same(a: &Record, b: &Record) -> bool {
     a == b || (a.log != b.log && without_log(a) == without_log(b))
 }
 
-fn without_log(record: &Record) -> Record {
-    Record { log: None, ..record.clone() }
+fn without_log(record: &Record) -> RecordLine {
+    RecordLine { log: None, ..record.clone().into() }
 }
 
 fn by_content(a: &Record, b: &Record) -> Ordering {

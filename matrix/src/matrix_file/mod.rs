@@ -45,7 +45,7 @@ impl Matrix {
         home: Option<&Path>,
         releases: Releases<'_>,
     ) -> Result<Self, InputError> {
-        let text = text::decode(bytes)?;
+        let text = Self::decode(bytes)?;
         let document = Document { text: &text, releases };
         let table = DeTable::parse(&text).map_err(|error| text::syntax_error(&document, &error))?;
         let mut matrix = Self::default();

@@ -3,9 +3,10 @@
 use super::value::{Entry, Table};
 use crate::fleet::{Pipeline, Runner};
 use crate::input::{is_plain, parse_time, quoted};
-use crate::{InputError, choose};
+use crate::{InputError, Stack, choose};
 
-const PIPELINE_KEYS: [&str; 7] = ["setup", "baseline", "schedule", "threshold", "fail_on", "site", "prices"];
+const PIPELINE_KEYS: [&str; 8] =
+    ["setup", "image", "baseline", "schedule", "threshold", "fail_on", "site", "prices"];
 const RUNNER_KEYS: [&str; 12] = [
     "name",
     "gpu",
@@ -34,6 +35,7 @@ impl Pipeline {
         }
         for table in entry.tables(&PIPELINE_KEYS)? {
             self.setup = table.get("setup").map(script).transpose()?;
+            self.image = table.optional("image", Stack::parse_image)?;
             self.baseline = table.optional("baseline", line)?;
             self.schedule = table.optional("schedule", cron)?;
             self.threshold = table.optional("threshold", line)?;

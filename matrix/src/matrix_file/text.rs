@@ -1,22 +1,25 @@
 //! From a file as an editor saved it to text, and from TOML's complaints to advice.
 
-use super::{MAX_MATRIX_BYTES, value::Document};
+use super::{MAX_MATRIX_BYTES, Matrix, value::Document};
 use crate::InputError;
 
-pub(super) fn decode(bytes: &[u8]) -> Result<String, InputError> {
-    if bytes.len() > MAX_MATRIX_BYTES {
-        return Err(InputError(format!(
-            "the file is over the limit of {} MiB. Is it a matrix file?",
-            MAX_MATRIX_BYTES >> 20
-        )));
+impl Matrix {
+    /// A matrix file as UTF-8, with plain line ends.
+    pub fn decode(bytes: &[u8]) -> Result<String, InputError> {
+        if bytes.len() > MAX_MATRIX_BYTES {
+            return Err(InputError(format!(
+                "the file is over the limit of {} MiB. Is it a matrix file?",
+                MAX_MATRIX_BYTES >> 20
+            )));
+        }
+        // A byte-order mark selects UTF-16, which PowerShell writes. Bytes that are not UTF-8 do no
+        // harm in a comment, and are refused in a value.
+        let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+        if text.contains('\0') {
+            return Err(InputError("the file is not text. Save it as UTF-8".into()));
+        }
+        Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
     }
-    // A byte-order mark selects UTF-16, which PowerShell writes. Bytes that are not UTF-8 do no
-    // harm in a comment, and are refused in a value.
-    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
-    if text.contains('\0') {
-        return Err(InputError("the file is not text. Save it as UTF-8".into()));
-    }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 pub(super) fn syntax_error(document: &Document<'_>, error: &toml::de::Error) -> InputError {

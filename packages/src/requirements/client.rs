@@ -56,7 +56,7 @@ impl Store {
             }
         }
         connection.retain(|(name, _)| env::var_os(name).is_none());
-        let (os, empty) = (Some(os).filter(|&os| os != Os::Linux), scratch.path().join("empty"));
+        let (os, empty) = (Some(os).filter(|&os| os != Os::HOST), scratch.path().join("empty"));
         let program = self.uv()?;
         let resolver =
             Resolver { store: self, program, cache, scratch, os, may_build, empty, pips_indexes, connection };
@@ -79,7 +79,7 @@ impl Store {
             let folder = self.cache()?.get_or_insert(&package, |scratch| self.download(&package, scratch))?;
             let mut files = WalkDir::new(folder).into_iter().flatten();
             Ok(files
-                .find(|it| it.path().ends_with("scripts/uv"))
+                .find(|it| it.path().ends_with(format!("scripts/uv{}", env::consts::EXE_SUFFIX)))
                 .context("its wheel holds no program")?
                 .into_path())
         };
@@ -101,6 +101,11 @@ impl Resolver<'_> {
         // Links into the cache would lead nowhere in a container.
         command.env("UV_NO_WRAP", "1").env_remove("UV_LINK_MODE").envs(self.connection.iter().cloned());
         command
+    }
+
+    /// Runs a command of uv's that may add to its cache, and gives its complaint if it fails.
+    pub(super) fn said(&self, command: &mut Command) -> Result<Result<(), String>> {
+        Ok(self.store.cache()?.while_growing(|| child::attempt(command))?.map(drop))
     }
 
     /// The flags that keep uv from building, unless that was asked for.

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::client::Resolver;
 use super::resolution::{Resolution, Unresolved};
-use super::resolve::{TO_BUILD, reason, said};
+use super::resolve::{TO_BUILD, reason};
 use crate::{Prefix, conda, conda_failure};
 
 impl Resolver<'_> {
@@ -34,7 +34,7 @@ impl Resolver<'_> {
         );
         let left_out = resolution.unbuilt.iter().chain(projects.into_iter().filter(|_| !self.may_build));
         self.shared_flags(&mut command, &resolution.asked, left_out)?;
-        match said(&mut command)? {
+        match self.said(&mut command)? {
             Err(complaint) if complaint.contains("Hash mismatch") => {
                 return Ok(Err(Unresolved::Refused(
                     Cause::PackageConflict,
@@ -99,7 +99,8 @@ impl Resolver<'_> {
         );
         let asked = cuda.filter(|_| std::env::var_os("CONDA_OVERRIDE_CUDA").is_none());
         command.envs(asked.map(|cuda| ("CONDA_OVERRIDE_CUDA", cuda.to_string())));
-        let Err(error) = child::output_explained(&mut command, conda_failure::reason) else {
+        let create = || child::output_explained(&mut command, conda_failure::reason);
+        let Err(error) = self.store.cache()?.while_growing(create) else {
             return Ok(Ok(Prefix::open(&prefix)
                 .map_err(|_| anyhow!("it installs no Python. Add one to its dependencies"))?));
         };

@@ -13,7 +13,7 @@ use zip::ZipArchive;
 
 use super::client::Resolver;
 use super::resolution::{Pin, Resolution};
-use super::resolve::{reason, said};
+use super::resolve::reason;
 use crate::{for_any_cuda, wheel};
 
 /// A request begins at the first size, and doubles up to the second while the reader goes straight on.
@@ -38,7 +38,11 @@ impl Resolver<'_> {
             let cache = self.store.cache()?;
             ensure!(!self.store.offline || cache.find(&package).is_some(), "it is not in the cache");
             cache.get_or_insert(&package, |scratch| {
-                extract(RemoteFile::open(address)?, &scratch.join("files"), wanted)?;
+                let archive = ZipArchive::new(RemoteFile::open(address)?)?;
+                wheel::check_limits(&archive)?;
+                let bytes = wheel::bytes_on_disk(&archive, wanted);
+                cache.reserve(scratch, bytes, bytes)?;
+                extract(archive, &scratch.join("files"), wanted)?;
                 Ok((for_any_cuda(&package), scratch.join("files")))
             })
         };
@@ -60,15 +64,17 @@ impl Resolver<'_> {
             .arg("--requirements")
             .args(&asked.files)
             .current_dir(&asked.folder);
-        said(&mut command)?
+        self.said(&mut command)?
             .map_err(|complaint| anyhow!("cannot fetch {}. uv said: {}", pin.name, reason(&complaint)))?;
         Ok(folder)
     }
 }
 
-fn extract(wheel: impl Read + Seek, into: &Path, wanted: &dyn Fn(&str) -> bool) -> Result<()> {
-    let mut archive = ZipArchive::new(wheel)?;
-    wheel::check_limits(&archive)?;
+fn extract(
+    mut archive: ZipArchive<impl Read + Seek>,
+    into: &Path,
+    wanted: &dyn Fn(&str) -> bool,
+) -> Result<()> {
     let (mut record, mut info) = (String::new(), None);
     for index in 0..archive.len() {
         let entry = archive.by_index_data(index)?;

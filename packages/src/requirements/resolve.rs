@@ -3,7 +3,6 @@
 use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, Result, anyhow, bail};
-use cusweep_containers::child;
 use cusweep_matrix::{Cause, Version};
 use itertools::Itertools;
 
@@ -46,7 +45,8 @@ impl Resolver<'_> {
                 "--output-file",
             ]);
             let locked = self.new_file("locked.txt", "")?;
-            said(export.arg(&locked).current_dir(&asked.folder))?.map_err(|said| anyhow!(reason(&said)))?;
+            self.said(export.arg(&locked).current_dir(&asked.folder))?
+                .map_err(|said| anyhow!(reason(&said)))?;
             (asked.files, asked.constraints) = (vec![file.with_file_name("pyproject.toml")], Some(locked));
         }
         Ok(asked)
@@ -120,7 +120,7 @@ impl Resolver<'_> {
                 "--emit-index-url",
                 "--emit-find-links",
             ]);
-            let Err(complaint) = said(command.arg("--output-file").arg(&listed))? else { break };
+            let Err(complaint) = self.said(command.arg("--output-file").arg(&listed))? else { break };
             let needs_source =
                 complaint.split("Wheels are required for `").nth(1).and_then(|rest| rest.split('`').next());
             match needs_source
@@ -151,7 +151,7 @@ impl Resolver<'_> {
         });
         let mut command = self.compile(&asked, python, &unbuilt)?;
         command.arg("--constraints").arg(self.new_file("exact.txt", &String::from_iter(exact))?);
-        said(command.arg("--output-file").arg(&locked))?.map_err(|said| anyhow!(reason(&said)))?;
+        self.said(command.arg("--output-file").arg(&locked))?.map_err(|said| anyhow!(reason(&said)))?;
         let locked: Locked = toml::from_str(&fs::read_to_string(&locked)?)
             .context("cannot read uv's answer. Upgrade cusweep")?;
         let is_index = |line: &&str| line.starts_with("--");
@@ -211,7 +211,7 @@ impl Resolver<'_> {
         );
         let (mut command, listed) = (self.compile(&asked, python, &[])?, self.new_file("pins.txt", "")?);
         let end = if range.starts_with('>') { "--resolution=lowest" } else { "--resolution=highest" };
-        let answer = said(
+        let answer = self.said(
             command
                 .args(["--no-deps", "--no-annotate", "--prerelease=disallow", end, "--output-file"])
                 .arg(&listed),
@@ -219,10 +219,6 @@ impl Resolver<'_> {
         let text = fs::read_to_string(listed)?;
         Ok(answer.ok().and_then(|()| Some(text.split_once("==")?.1.trim().to_owned())))
     }
-}
-
-pub(super) fn said(command: &mut Command) -> Result<Result<(), String>> {
-    Ok(child::attempt(command)?.map(drop))
 }
 
 /// uv's complaint on one line, without its hints.

@@ -202,7 +202,7 @@ pub(super) fn by_date(models: &[Target], timed: &[Timed]) -> anyhow::Result<Sect
 pub(super) fn jit_waits(view: &View, timed: &[Timed]) -> anyhow::Result<Section> {
     let mut waits = Vec::new();
     for row in view.tried() {
-        for (target, cell) in view.targets.iter().zip(&row.cells) {
+        for (target, cell) in view.cells_of(row) {
             let waited =
                 cell.all.iter().filter_map(|record| Some((record.outcome.jit_wait_s?, &record.case)));
             let waited = waited.filter(|(wait, case)| *wait > 0.0 && wait.is_finite() && *case != "ptx-jit");

@@ -71,11 +71,17 @@ fn finding(finding: &Trouble) -> String {
     format!("{} in {}. {}", finding.title(), finding.scope(), shortened(finding.message.trim(), 240))
 }
 
+/// A larger table would not fit into the megabyte that GitHub shows.
+const MOST_CELLS: usize = 20_000;
+
 fn matrix(page: &mut Markdown, view: &View) {
     let cells = || view.tried().flat_map(|row| &row.cells).filter(|cell| !cell.is_blank());
     let legend: BTreeSet<_> = cells().map(Badge::of_cell).collect();
     if legend.is_empty() {
         return;
+    }
+    if view.tried().count() * view.targets.len() > MOST_CELLS {
+        return page.paragraph("The matrix is too large for a summary. The HTML report has it.");
     }
     let title = |target: &Target| match target {
         Target::Arch(arch) => {
@@ -89,7 +95,9 @@ fn matrix(page: &mut Markdown, view: &View) {
         let mut parts = once(lead).chain(cell.tally.passes()).chain(flags);
         if cell.is_blank() { String::new() } else { parts.join(" ") }
     };
-    let rows = view.tried().map(|row| once(escaped(&row.name())).chain(row.cells.iter().map(face)).collect());
+    let rows = view.tried().map(|row| {
+        once(escaped(&row.name())).chain((0..view.targets.len()).map(|at| face(row.cell(at)))).collect()
+    });
     page.heading(3, "The matrix");
     page.table(&Vec::from_iter(once("Stack".to_owned()).chain(view.targets.iter().map(title))), rows, 1);
     let meaning = |look: Look| format!("{} {}: {}", look.symbol, look.word, look.meaning);

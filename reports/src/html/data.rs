@@ -11,7 +11,7 @@ use super::grid::{Face, Grid, numbered};
 use super::{Logs, link, records::Records, rerun};
 use crate::badge;
 use crate::text::{printable, without_home};
-use crate::view::{Row, Target, View};
+use crate::view::{GridCell, Row, Target, View};
 
 #[derive(Serialize)]
 struct Data<'a> {
@@ -21,11 +21,11 @@ struct Data<'a> {
     axes: Vec<[&'static str; 2]>,
     stacks: Vec<StackInfo>,
     targets: Vec<TargetInfo>,
-    /// For each stack and target in turn: how many records, how many are missing, the verdict as a
-    /// sentence, and the flags that choose the target.
+    /// For each cell that is not blank: its number, how many records, how many are missing, the verdict
+    /// as a sentence, and the flags that choose the target.
     cells: Vec<usize>,
-    /// For each cell of the other grids, the numbers of its records.
-    pivots: BTreeMap<&'static str, Vec<Vec<&'a [usize]>>>,
+    /// For each row of the other grids and by column, the numbers of a cell's records.
+    pivots: BTreeMap<&'static str, Vec<BTreeMap<usize, &'a [usize]>>>,
     chips: Vec<Chip>,
 }
 
@@ -51,6 +51,8 @@ struct TargetInfo {
     name: String,
     arch: Option<Arch>,
     gpu: bool,
+    /// The last four numbers of a blank cell.
+    blank: [usize; 4],
 }
 
 /// An architecture, with the names by which a reader may ask for it.
@@ -102,22 +104,30 @@ fn chips(view: &View) -> Vec<Chip> {
 pub(super) fn json<'a>(view: &View, pivots: &'a [Grid], logs: Logs) -> anyhow::Result<String> {
     let mut records = Records::new(numbered(view).map(|(_, record)| record), logs);
     let stacks = view.tried().map(|row| stack_info(view, row, &mut records)).collect();
-    let mut cells = Vec::new();
-    for (target, cell) in view.tried().flat_map(|row| view.targets.iter().zip(&row.cells)) {
-        let texts =
+    let mut numbers = |target: &Target, cell: &GridCell| {
+        let [sentence, flags] =
             [badge::sentence(cell), rerun::target_flags(target, cell)].map(|text| records.text(&text));
-        cells.extend([cell.all.len(), cell.tally.missing].into_iter().chain(texts));
+        [cell.all.len(), cell.tally.missing, sentence, flags]
+    };
+    let mut cells = Vec::new();
+    for (at, row) in view.tried().enumerate() {
+        for (column, cell) in row.placed() {
+            cells.push(at * view.targets.len() + column);
+            cells.extend(numbers(&view.targets[column], cell));
+        }
     }
     let targets = view.targets.iter().map(|target| TargetInfo {
         key: link::target_key(target),
         name: printable(&view.cards(target).unwrap_or_else(|| target.name())),
         arch: target.arch(),
         gpu: target.is_gpu(),
+        blank: numbers(target, &GridCell::new(Vec::new(), 0)),
     });
-    let stretches = |face: &'a Option<Face>| face.as_ref().map_or(&[][..], |face| &face.records);
+    let targets = targets.collect();
+    let stretches = |(&column, face): (&usize, &'a Face)| (column, &face.records[..]);
     let rows = |grid: &'a Grid| grid.rows.iter().map(|(_, faces)| faces.iter().map(stretches).collect());
     let pivots = pivots.iter().map(|grid| (grid.id, rows(grid).collect())).collect();
     let axes = Axis::of_part(AxisPart::Stack).map(|axis| [axis.name, axis.label]).collect();
-    let data = Data { records, axes, stacks, targets: targets.collect(), cells, pivots, chips: chips(view) };
+    let data = Data { records, axes, stacks, targets, cells, pivots, chips: chips(view) };
     Ok(serde_json::to_string(&data)?.replace('<', "\\u003c"))
 }

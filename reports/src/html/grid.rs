@@ -1,7 +1,8 @@
 //! A table of verdicts. The page holds it as HTML, and tells the script which records are behind each cell.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use askama::filters::Safe;
 use cusweep_matrix::{Record, Route};
 
 use super::link;
@@ -16,7 +17,8 @@ pub(super) struct Grid {
     pub(super) about: String,
     pub(super) corner: &'static str,
     pub(super) columns: Vec<Heading>,
-    pub(super) rows: Vec<(Heading, Vec<Option<Face>>)>,
+    /// Each with its faces by column.
+    pub(super) rows: Vec<(Heading, BTreeMap<usize, Face>)>,
 }
 
 #[derive(Default)]
@@ -88,7 +90,7 @@ impl Grid {
             let small = row.found_versions().unwrap_or_default();
             (
                 Heading { small, ..Heading::named(row.id, row.name()) },
-                row.cells.iter().map(&mut face).collect(),
+                row.placed().filter_map(|(column, cell)| Some((column, face(cell)?))).collect(),
             )
         });
         Self {
@@ -106,6 +108,25 @@ impl Grid {
         }
     }
 
+    /// A row's faces, each after the blank cells before it, and last the blank cells after them all.
+    /// The script splits a long stretch of blanks, so that a fleet's page does not grow with its square.
+    pub(super) fn slots<'g>(
+        &self,
+        faces: &'g BTreeMap<usize, Face>,
+    ) -> Vec<(Safe<String>, Option<&'g Face>)> {
+        let mut next = 0;
+        let placed =
+            faces.iter().map(|(&column, face)| (column, Some(face))).chain([(self.columns.len(), None)]);
+        let slot = |(column, face)| {
+            let blanks: usize = column - std::mem::replace(&mut next, column + 1);
+            // A browser takes no wider cell.
+            let spans =
+                (0..blanks).step_by(1000).map(|done| format!("<td colspan={}>", (blanks - done).min(1000)));
+            (Safe(if blanks < 16 { "<td>".repeat(blanks) } else { spans.collect() }), face)
+        };
+        placed.map(slot).collect()
+    }
+
     /// Its own address.
     pub(super) fn view_id(&self) -> &'static str {
         if self.id == "stack" { "matrix" } else { self.id }
@@ -113,7 +134,7 @@ impl Grid {
 
     /// The badges that it uses, and in the matrix always `Ran`, so that its absence shows.
     pub(super) fn legend(&self) -> BTreeSet<Badge> {
-        let faces = self.rows.iter().flat_map(|(_, faces)| faces.iter().flatten());
+        let faces = self.rows.iter().flat_map(|(_, faces)| faces.values());
         faces.map(|face| face.badge).chain((self.id == "stack").then_some(Badge::Ran)).collect()
     }
 }

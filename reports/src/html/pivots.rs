@@ -34,9 +34,12 @@ impl<'a, R: Ord, C: Ord + Copy> Pivot<'a, R, C> {
         column: impl Fn(&C) -> Heading,
         line: fn(&[&Record]) -> String,
     ) -> Option<Grid> {
-        let columns: BTreeSet<C> = self.0.values().flat_map(BTreeMap::keys).copied().collect();
+        let columns = Vec::from_iter(BTreeSet::from_iter(self.0.values().flat_map(BTreeMap::keys).copied()));
         let faces = |cells: &BTreeMap<C, Members>| {
-            columns.iter().map(|column| cells.get(column).map(|members| face(members, line))).collect()
+            cells
+                .iter()
+                .map(|(column, members)| (columns.partition_point(|it| it < column), face(members, line)))
+                .collect()
         };
         (!columns.is_empty()).then(|| Grid {
             id,
@@ -55,7 +58,10 @@ pub(super) fn all(view: &View) -> Vec<Grid> {
     // A narrow screen shows the newest toolkits.
     let turned = by_cuda.map(|mut grid| {
         grid.columns.reverse();
-        grid.rows.iter_mut().for_each(|(_, faces)| faces.reverse());
+        let last = grid.columns.len() - 1;
+        for (_, faces) in &mut grid.rows {
+            *faces = std::mem::take(faces).into_iter().map(|(column, face)| (last - column, face)).collect();
+        }
         grid
     });
     turned.chain(features(view)).collect()
@@ -78,8 +84,8 @@ fn cudnn(view: &View) -> Option<Grid> {
     let mut grid =
         pivot.grid(words, |cudnn| versioned(&CUDNN, cudnn), |cuda| versioned(&CUDA, cuda), targets_line)?;
     for ((_, faces), cudnn) in grid.rows.iter_mut().zip(cudnns) {
-        for (face, &cuda) in faces.iter_mut().zip(&cudas).filter(|(face, _)| face.is_none()) {
-            *face = never_built(cuda, &cudnn).map(|_| Face {
+        for (column, _) in cudas.iter().enumerate().filter(|(_, cuda)| never_built(cuda, &cudnn).is_some()) {
+            faces.entry(column).or_insert_with(|| Face {
                 badge: Badge::RuledOut,
                 is_jit: false,
                 headline: "No",
@@ -142,10 +148,12 @@ fn frameworks(view: &View) -> Option<Grid> {
 }
 
 fn features(view: &View) -> Option<Grid> {
+    // Of a model's cards, the first gives it its place.
+    let places = BTreeMap::from_iter(view.targets.iter().enumerate().rev().map(|(at, it)| (it.model(), at)));
     let pivot = Pivot::of(view, |record| {
         Case::find(&record.case).filter(|case| case.shows_a_feature())?;
         let target = Target::of(record).model();
-        Some((Case::rank(&record.case), (view.targets.iter().position(|it| it.model() == target), target)))
+        Some((Case::rank(&record.case), (places.get(&target).copied(), target)))
     });
     let row = |&(_, case): &(usize, &str)| Heading {
         small: Case::find(case).map(|case| case.summary.clone()).unwrap_or_default(),

@@ -48,6 +48,8 @@ pub(crate) struct Line {
     /// Set on the first line of a part of the table.
     pub(crate) part: &'static str,
     pub(crate) entries: Vec<Entry>,
+    /// The highest value among them.
+    most: f64,
 }
 
 #[derive(Clone, Default)]
@@ -78,7 +80,9 @@ impl Entry {
 
 impl Line {
     fn new(title: impl Into<String>, entries: impl Iterator<Item = Entry>) -> Self {
-        Self { title: title.into(), part: "", entries: entries.collect() }
+        let entries = Vec::from_iter(entries);
+        let most = entries.iter().filter_map(|entry| entry.value).fold(f64::MIN_POSITIVE, f64::max);
+        Self { title: title.into(), part: "", entries, most }
     }
 
     /// `4.00×`, or nothing.
@@ -90,8 +94,7 @@ impl Line {
 
     /// A bar's length, in per cent of the longest.
     fn share(&self, entry: &Entry) -> u32 {
-        let most = self.entries.iter().filter_map(|entry| entry.value).fold(f64::MIN_POSITIVE, f64::max);
-        (entry.value.unwrap_or(0.0) / most * 100.0).ceil() as u32
+        (entry.value.unwrap_or(0.0) / self.most * 100.0).ceil() as u32
     }
 }
 

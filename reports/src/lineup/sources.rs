@@ -12,13 +12,6 @@ use crate::view::{Series, Target, Timed, View};
 
 const GIB: f64 = (1 << 30) as f64;
 
-/// The records that speak for the cells of a GPU model or an architecture.
-fn records_on<'a>(view: &View<'a>, model: Target) -> Vec<&'a Record> {
-    let columns = Vec::from_iter((0..view.targets.len()).filter(|&at| view.targets[at].model() == model));
-    let cells = view.rows.iter().flat_map(|row| columns.iter().map(|&at| &row.cells[at]));
-    cells.flat_map(|cell| cell.records.iter().copied()).collect()
-}
-
 /// Why records of one kind of work hold no figure.
 fn why_none<'a>(records: impl Iterator<Item = &'a Record>) -> String {
     let is_limit =
@@ -39,7 +32,7 @@ pub(crate) fn absence(view: &View, case: &str, model: Target) -> String {
             case.lowest.filter(|&lowest| arch < lowest).map(|it| format!("Needs {it} or later"));
         Measure::of(case).and_then(|measure| measure.lack(arch)).or(instruction)
     });
-    lack.unwrap_or_else(|| why_none(records_on(view, model).into_iter().filter(|it| it.case == case)))
+    lack.unwrap_or_else(|| why_none(view.records_on(model).filter(|it| it.case == case)))
 }
 
 fn marked(entry: Entry, case: &str, is_disturbed: bool) -> Entry {
@@ -55,7 +48,7 @@ pub(super) fn measured(view: &View, timed: &[Timed]) -> Vec<Model> {
         Vec::from_iter(current.filter(|(measure, it)| it.sample.measurement.unit == measure.unit()));
     let model = |(colour, model): (usize, &Target)| {
         let &Target::Gpu { arch, model: full_name, .. } = model else { return None };
-        let records = records_on(view, *model);
+        let records = Vec::from_iter(view.records_on(*model));
         let best =
             Vec::from_iter(current.iter().filter_map(|&(of, it)| Some((of, it.case, it.best(model)?))));
         let rate = |measure: Measure| {
@@ -105,7 +98,7 @@ pub(super) fn published(view: &View) -> Vec<Model> {
     let model = |sheet: &Datasheet| {
         let name = plain_name(sheet.name.trim_matches('*')).to_owned();
         let arch = gpus_named(&name).first()?.arch;
-        let records = records_on(view, Target::Arch(arch));
+        let records = Vec::from_iter(view.records_on(Target::Arch(arch)));
         let rate = |measure: Measure| match (measure.published(sheet), measure.lack(arch)) {
             (_, Some(lack)) => Entry::lack(lack),
             (Some(value), None) => Entry::rate(value, measure.unit()),

@@ -3,7 +3,7 @@
 //! Each gets a number, so that two hosts or two cards are still told apart.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use cusweep_matrix::{Manifest, Record};
 use itertools::{Itertools, chain};
@@ -40,13 +40,13 @@ pub(super) fn hide_names(manifest: &mut Manifest, records: &mut [Record]) -> any
 
 /// Every text of a record that can hold a name, but for its stack.
 fn texts(record: &mut Record) -> impl Iterator<Item = &mut String> {
-    let outcome = &mut record.outcome;
+    let (origin, outcome) = (Arc::make_mut(&mut record.origin), Arc::make_mut(&mut record.outcome));
     chain!(
-        [&mut record.host],
-        record.gpu.iter_mut().map(|gpu| &mut gpu.uuid),
-        record.driver.iter_mut().map(|driver| &mut driver.path),
-        &mut record.image_id,
-        record.framework.iter_mut().chain(&mut record.package).filter(|it| it.contains('/')),
+        [&mut origin.host],
+        origin.gpu.iter_mut().map(|gpu| &mut gpu.uuid),
+        origin.driver.iter_mut().map(|driver| &mut driver.path),
+        &mut origin.image_id,
+        origin.framework.iter_mut().chain(&mut record.package).filter(|it| it.contains('/')),
         &mut outcome.message,
         &mut outcome.warnings,
         outcome.measurement.iter_mut().flat_map(|it| &mut it.peers).map(|peer| &mut peer.uuid),

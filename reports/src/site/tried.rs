@@ -21,7 +21,7 @@ pub(super) fn answers(view: &View) -> Vec<Answer> {
     let mut answers = Vec::new();
     for row in view.tried() {
         let (name, flags) = (row.name(), rerun::stack_flags(row));
-        let cells = || view.targets.iter().zip(&row.cells);
+        let cells = || view.cells_of(row);
         // A library that does not load takes something from every target.
         let loading =
             cells().filter(|(target, _)| **target == Target::Libraries).flat_map(|(_, it)| &it.records);

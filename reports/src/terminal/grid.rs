@@ -56,7 +56,7 @@ pub(super) fn draw(screen: &mut Screen, view: &View) {
             rows.iter().for_each(|row| stack(screen, row, &block));
         }
     }
-    legend(screen, &rows);
+    legend(screen, &rows, view.targets.len());
     if let Some(note) = view.driver_note() {
         screen.paragraph(" ", note);
     }
@@ -91,7 +91,7 @@ fn column(index: usize, target: &Target, cards: Option<String>, rows: &[&Row]) -
         Some(arch) if target.is_gpu() => (shortened(&target.name(), 40), format!("GPU, {arch}")),
         Some(arch) => (shortened(&cards.unwrap_or_else(|| target.name()), 40), arch.to_string()),
     };
-    let widest = rows.iter().flat_map(|row| words(&row.cells[index])).map(|word| word.len()).max();
+    let widest = rows.iter().flat_map(|row| words(row.cell(index))).map(|word| word.len()).max();
     Column { index, width: widest.unwrap_or(0).max(label.len()).max(6) + 1, name, label }
 }
 
@@ -113,7 +113,7 @@ fn stack(screen: &mut Screen, row: &Row, block: &[Column]) {
     screen.row([Field::new(name, 0).styled(Style::new().bold()), Field::new(versions, 0)]);
     for (line, caption) in CAPTIONS.into_iter().enumerate() {
         let cells = block.iter().map(|column| {
-            let cell = &row.cells[column.index];
+            let cell = row.cell(column.index);
             Field::new(&words(cell)[line], column.width).styled(style(cell))
         });
         screen.row([Field::new(caption, CAPTION_WIDTH).styled(Style::new().dim())].into_iter().chain(cells));
@@ -162,8 +162,8 @@ fn style(cell: &GridCell) -> Style {
 }
 
 /// Explains the words that the grid uses, and no others.
-fn legend(screen: &mut Screen, rows: &[&Row]) {
-    let cells = rows.iter().flat_map(|row| &row.cells);
+fn legend(screen: &mut Screen, rows: &[&Row], columns: usize) {
+    let cells = rows.iter().flat_map(|row| (0..columns).map(|at| row.cell(at)));
     let used: BTreeSet<_> =
         cells.flat_map(|cell| words(cell).into_iter().chain(marks(cell).map(str::to_owned))).collect();
     let entries: Vec<_> = LEGEND

@@ -1,5 +1,6 @@
 //! The summary that a sweep prints when it ends.
 
+mod brief;
 mod fleet;
 mod grid;
 mod lineup;
@@ -19,6 +20,10 @@ pub fn render_terminal(manifest: &Manifest, records: &[Record], colour: bool) ->
 
 pub(crate) fn summary(view: &View, colour: bool) -> String {
     let mut screen = Screen::new(colour);
+    if brief::is_due(view) {
+        brief::draw(&mut screen, view);
+        return screen.finish();
+    }
     view.fleet_answers().iter().for_each(|answer| fleet::draw(&mut screen, answer));
     // Their answers have said all that the rest would.
     if !view.rows.is_empty() && view.rows.iter().all(|row| row.env().is_some()) {

@@ -78,12 +78,15 @@ fn list(screen: &mut Screen, heading: &str, mut lines: impl ExactSizeIterator<It
 
 pub(super) fn requirements(screen: &mut Screen, view: &View) {
     let Some(requirements) = view.requirements() else { return };
-    let style = if view.gate.unmet.is_empty() { Style::new().green() } else { Style::new().red() };
-    screen.heading(&requirements, style);
+    screen.heading(&requirements, style_of_requirements(view));
     for (requirement, reasons) in view.unmet() {
         screen.row([Field::new(format!(" {requirement}"), 0)]);
         reasons.iter().for_each(|reason| screen.paragraph("  - ", reason));
     }
+}
+
+pub(super) fn style_of_requirements(view: &View) -> Style {
+    if view.gate.unmet.is_empty() { Style::new().green() } else { Style::new().red() }
 }
 
 pub(super) fn totals(screen: &mut Screen, view: &View) {

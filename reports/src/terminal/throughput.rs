@@ -18,7 +18,7 @@ pub(super) fn draw(screen: &mut Screen, view: &View) {
     let unit_width = figures().map(|found| width_of(&found.unit()) + 2).fold(UNIT_WIDTH, usize::max);
     let stacks_per_table = (WIDTH.saturating_sub(case_width + unit_width) / STACK_WIDTH).max(1);
     for (column, target) in view.targets.iter().enumerate() {
-        let timed = |row: &&Row| row.cells[column].records.iter().any(|record| Figure::of(record).is_some());
+        let timed = |row: &&Row| row.cell(column).records.iter().any(|record| Figure::of(record).is_some());
         let rows: Vec<_> = view.rows.iter().filter(timed).collect();
         for rows in rows.chunks(stacks_per_table) {
             let on = if target.is_gpu() { format!(" on {target}") } else { String::new() };
@@ -26,7 +26,7 @@ pub(super) fn draw(screen: &mut Screen, view: &View) {
             heading(screen, rows, case_width + unit_width);
             let mut lines = BTreeMap::new();
             for (index, row) in rows.iter().enumerate() {
-                for found in row.cells[column].records.iter().filter_map(|record| Figure::of(record)) {
+                for found in row.cell(column).records.iter().filter_map(|record| Figure::of(record)) {
                     let line = lines.entry((Case::rank(&found.record.case), found.unit()));
                     line.or_insert_with(|| vec![None; rows.len()])[index] = Some(found);
                 }

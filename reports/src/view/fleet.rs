@@ -69,7 +69,7 @@ impl<'a> View<'a> {
     }
 
     fn fleet_answer(&self, id: &str, rows: &[&Row<'a>]) -> FleetAnswer<'a> {
-        let is_filled = |column: &usize| rows.iter().any(|row| !row.cells[*column].is_blank());
+        let is_filled = |column: &usize| rows.iter().any(|row| !row.cell(*column).is_blank());
         let mut columns = Vec::from_iter((0..self.targets.len()).filter(is_filled));
         // Loading alone is no answer for a card.
         if columns.len() > 1 {
@@ -80,7 +80,7 @@ impl<'a> View<'a> {
             let target = &self.targets[at];
             let name =
                 self.cards(target).map_or_else(|| target.to_string(), |cards| format!("{cards} ({target})"));
-            (name, Vec::from_iter(rows.iter().map(|row| entry(&row.cells[at], &mut reasons))))
+            (name, Vec::from_iter(rows.iter().map(|row| entry(row.cell(at), &mut reasons))))
         };
         let cards = Vec::from_iter(columns.iter().map(&mut card));
         let count = |fitness| {
@@ -157,7 +157,7 @@ impl<'a> View<'a> {
 /// Adds the cell's reasons to `reasons`, which numbers them.
 fn entry<'a>(cell: &GridCell<'a>, reasons: &mut IndexMap<String, &'a Record>) -> Option<FleetEntry> {
     let records = Some(deciding(&cell.records)).filter(|_| !cell.is_blank())?;
-    let found = Fitness::of_all(records.iter().map(|record| &record.outcome));
+    let found = Fitness::of_all(records.iter().map(|record| &*record.outcome));
     let fitness = if cell.tally.missing > 0 { found.max(Fitness::CannotTell) } else { found };
     let to_blame = Vec::from_iter(
         records.iter().filter(|it| fitness != Fitness::Works && Fitness::of(&it.outcome) == fitness),

@@ -37,6 +37,8 @@ pub(crate) struct View<'a> {
     pub(crate) manifest: &'a Manifest,
     pub(crate) targets: Vec<Target<'a>>,
     pub(crate) rows: Vec<Row<'a>>,
+    /// For each GPU model or architecture, the row and the column of each of its cells.
+    pub(crate) cells_on: BTreeMap<Target<'a>, Vec<(usize, usize)>>,
     pub(crate) tally: Tally,
     pub(crate) disagreements: Vec<cusweep_matrix::fleet::Disagreement<'a>>,
     /// The matrix file's requirements. Those that do not hold lead every report.
@@ -78,11 +80,13 @@ impl<'a> View<'a> {
             _ => (2, Reverse(target.arch())),
         });
 
+        let places = BTreeMap::from_iter(targets.iter().zip(0..));
         let rows = stacks.into_iter().map(|(id, planned)| {
-            let mut found = found.remove(id).unwrap_or_default();
-            let cells = targets.iter().map(|target| found.remove(target).unwrap_or_default());
-            let cells = cells.map(|cell| GridCell::new(cell.records, cell.missing.len())).collect();
-            Row { id, planned, cells }
+            let found = found.remove(id).unwrap_or_default().into_iter();
+            let cells = found
+                .map(|(target, cell)| (places[&target], GridCell::new(cell.records, cell.missing.len())));
+            let (columns, cells) = BTreeMap::from_iter(cells).into_iter().unzip();
+            Row { id, planned, cells, columns }
         });
         let mut rows: Vec<_> = rows.collect();
         // An unpacked driver's rows answer a narrower question, so they stand apart.
@@ -93,7 +97,14 @@ impl<'a> View<'a> {
         } else {
             Vec::new()
         };
+        let mut cells_on = BTreeMap::<_, Vec<_>>::new();
+        for (at, row) in rows.iter().enumerate() {
+            row.columns
+                .iter()
+                .for_each(|&column| cells_on.entry(targets[column].model()).or_default().push((at, column)));
+        }
         Self {
+            cells_on,
             manifest,
             targets,
             rows,
@@ -102,6 +113,20 @@ impl<'a> View<'a> {
             gate: Gate::of(manifest, records),
             prices: None,
         }
+    }
+
+    /// A row's cells, each with its target.
+    pub(crate) fn cells_of<'v>(
+        &'v self,
+        row: &'v Row<'a>,
+    ) -> impl Iterator<Item = (&'v Target<'a>, &'v GridCell<'a>)> {
+        row.placed().map(|(column, cell)| (&self.targets[column], cell))
+    }
+
+    /// The records that speak for the cells of a GPU model or an architecture.
+    pub(crate) fn records_on(&self, model: Target<'a>) -> impl Iterator<Item = &'a Record> {
+        let places = self.cells_on.get(&model).into_iter().flatten();
+        places.flat_map(|&(row, column)| self.rows[row].cell(column).records.iter().copied())
     }
 
     /// The run's GPU models, newest first. A model's place is its colour.

@@ -3,7 +3,7 @@
 use cusweep_matrix::{Arch, Evidence, Route, Verdict};
 use indexmap::IndexMap;
 
-use super::{GridCell, Row, View};
+use super::{GridCell, Row, Target, View};
 use crate::text::listed;
 
 /// Stacks that reach the same targets in the same way.
@@ -48,13 +48,15 @@ impl View<'_> {
     }
 
     fn reach_of(&self, row: &Row) -> Option<String> {
-        let cells = || self.targets.iter().zip(&row.cells).filter(|(target, _)| target.arch().is_some());
+        let cells = || self.cells_of(row).filter(|(target, _)| target.arch().is_some());
         let ran = cells().filter(|(_, cell)| cell.proof() == Some(Evidence::Ran));
         let ran: Vec<_> = ran.map(|(target, _)| target.short_name()).collect();
         let ran = (!ran.is_empty()).then(|| format!("ran on {}", listed(&ran, 4)));
 
-        let archs = cells().filter(|(target, _)| !target.is_gpu());
-        let mut archs: Vec<_> = archs.filter_map(|(target, cell)| Some((target.arch()?, cell))).collect();
+        // Those that it was not tried on count too, since they break a span.
+        let archs = self.targets.iter().enumerate().skip(self.targets.partition_point(Target::is_gpu));
+        let mut archs: Vec<_> =
+            archs.filter_map(|(at, target)| Some((target.arch()?, row.cell(at)))).collect();
         archs.sort_by_key(|&(arch, _)| arch);
         let parts = WAYS.into_iter().filter_map(|way| {
             let spans = spans(&archs, |(_, cell)| way_of(cell) == Some(way));

@@ -1,5 +1,7 @@
 //! One stack's line of the grid.
 
+use std::sync::LazyLock;
+
 use cusweep_matrix::axis::{Axis, AxisPart, AxisValue, CUDA, CUDNN};
 use cusweep_matrix::{DriverKind, DriverSource, PlannedStack, Record, Stack, Version};
 use itertools::Itertools;
@@ -7,11 +9,13 @@ use itertools::Itertools;
 use super::GridCell;
 use crate::text::without_home;
 
-/// One stack, with a cell for each of the view's targets.
+/// One stack, with its cells.
 pub(crate) struct Row<'a> {
     pub(crate) id: &'a str,
     pub(crate) planned: Option<&'a PlannedStack>,
     pub(crate) cells: Vec<GridCell<'a>>,
+    /// For each cell, the place of its target among the view's, in rising order. In a fleet, most have none.
+    pub(super) columns: Vec<usize>,
 }
 
 /// A framework and what belongs to it come first. An image or a folder alone has no name but its id.
@@ -38,6 +42,17 @@ fn spoken(planned: &PlannedStack) -> Option<String> {
 impl<'a> Row<'a> {
     pub(super) fn skipped(&self) -> Option<&'a str> {
         self.planned?.skipped.as_deref()
+    }
+
+    /// A blank one, where the stack has none for that target.
+    pub(crate) fn cell(&self, column: usize) -> &GridCell<'a> {
+        static BLANK: LazyLock<GridCell<'static>> = LazyLock::new(|| GridCell::new(Vec::new(), 0));
+        self.columns.binary_search(&column).map_or(&BLANK, |at| &self.cells[at])
+    }
+
+    /// Each cell, with the place of its target.
+    pub(crate) fn placed(&self) -> impl Iterator<Item = (usize, &GridCell<'a>)> {
+        self.columns.iter().copied().zip(&self.cells)
     }
 
     pub(crate) fn records(&self) -> impl Iterator<Item = &'a Record> {

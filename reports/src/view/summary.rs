@@ -9,6 +9,7 @@ use super::{Target, View};
 use crate::text::{counted, day, listed, moment, shortened};
 
 const MOST_REASONS: usize = 6;
+const MOST_SHARDS: usize = 5;
 
 impl View<'_> {
     /// `4 stacks on 12 architectures and 1 GPU`.
@@ -35,9 +36,9 @@ impl View<'_> {
             (0, _) => "Nothing ran on a GPU: every verdict comes from building code, or from loading or reading a library."
                 .to_owned(),
             (ran, verdicts) => {
-                let ran_on = |column: usize| self.rows.iter().any(|row| row.cells[column].tally.ran > 0);
-                let used = self.targets.iter().enumerate().filter(|&(column, _)| ran_on(column));
-                let used = listed(used.map(|(_, target)| target), 4);
+                let used = self.rows.iter().flat_map(|row| row.placed()).filter(|(_, cell)| cell.tally.ran > 0);
+                let used = BTreeSet::from_iter(used.map(|(column, _)| column));
+                let used = listed(used.into_iter().map(|column| self.targets[column]), 4);
                 format!("{ran} of {} came from running on {used}.", counted(verdicts, "verdict"))
             }
         }
@@ -125,7 +126,10 @@ impl View<'_> {
     /// Why the run is less than was asked for.
     pub(crate) fn gaps(&self) -> Vec<String> {
         let shards = self.manifest.missing_shards();
-        let shards = shards.iter().map(|shard| format!("The merged run is incomplete: {shard}."));
+        let more = shards.len().checked_sub(MOST_SHARDS).filter(|&more| more > 0);
+        let shards =
+            shards.iter().take(MOST_SHARDS).map(|shard| format!("The merged run is incomplete: {shard}."));
+        let shards = shards.chain(more.map(|more| format!("It lacks {} too.", counted(more, "other shard"))));
         let missing = (self.tally.missing > 0).then(|| counted(self.tally.missing, "planned case"));
         shards.chain(missing.map(|cases| format!("The run is unfinished: no result for {cases}."))).collect()
     }

@@ -64,7 +64,7 @@ fn filters_narrow_the_grids_and_live_in_the_address() {
 fn a_cell_opens_by_mouse_by_keys_and_by_address() {
     let mut browser = Browser::start(1400);
     let mut run = Run::troubled();
-    run.records.iter_mut().for_each(|record| record.outcome.reused = record.case == "copy");
+    run.records.iter_mut().for_each(|record| record.outcome_mut().reused = record.case == "copy");
     // Only a plan with the whole suite is rerun with no list of cases.
     let planned = run.manifest.plan.stacks.iter_mut().find(|stack| stack.id == NEW).unwrap();
     planned.cases = crate::made_up::whole_stack("13.0", Some("9.19")).cases;
@@ -108,7 +108,7 @@ fn a_cell_opens_by_mouse_by_keys_and_by_address() {
 fn a_merged_run_shows_each_host_and_any_gpu_as_the_base() {
     let mut browser = Browser::start(1400);
     let mut second = Run::with_gpu().at("made-up-b", 2);
-    second.on_gpu("sgemm").outcome =
+    *second.on_gpu("sgemm").outcome_mut() =
         Outcome::fail(Evidence::Ran, Stage::Check, Cause::WrongResult, "made up");
     browser.open(&Run::merged(vec![Run::with_gpu(), second]).html(), "");
     browser.click("#conflicts a");
@@ -164,4 +164,16 @@ fn every_view_fits_a_phone_and_hostile_text_adds_no_element() {
     browser.open(&Run::with_gpu().html(), "");
     assert_eq!(browser.texts("#matrix td a")[0], "JIT ● ran 23/29 pass");
     assert_eq!(browser.texts(".view > h2").len(), 6);
+}
+
+#[test(needs = [CHROMIUM])]
+fn cells_keep_their_columns_among_long_stretches_of_blanks() {
+    let mut browser = Browser::start(1400);
+    let page = made_up_fleet::unlike_hosts(40).html();
+    assert!(page.contains("<td colspan="));
+    browser.open(&page, "matrix?cuda=13.20");
+    assert_eq!(browser.texts(".view thead th.gpu b"), ["Made-up 0020"]);
+    browser.click(CELLS);
+    assert_has(&panel(&mut browser), &["CUDA 13.20", "Made-up 0020", "--device GPU-20"]);
+    assert_eq!(browser.complaints(), NONE);
 }

@@ -30,7 +30,7 @@ pub(crate) fn news(base: &Run, new: &Run) -> Vec<String> {
 }
 
 fn figure(record: &mut Record) -> &mut Measurement {
-    record.outcome.measurement.as_mut().unwrap()
+    record.outcome_mut().measurement.as_mut().unwrap()
 }
 
 fn wrong() -> Outcome {
@@ -41,7 +41,7 @@ fn wrong() -> Outcome {
 fn each_change_gets_its_kind() {
     type Edit = fn(&mut Record);
     let edits: [(&str, Edit, &[&str]); 12] = [
-        ("sgemm", |one| one.outcome = wrong(), &["Broke sgemm"]),
+        ("sgemm", |one| *one.outcome_mut() = wrong(), &["Broke sgemm"]),
         ("sgemm", |one| figure(one).throughput *= 0.9, &["Slower sgemm"]),
         ("sgemm", |one| figure(one).throughput *= 1.1, &["Faster sgemm"]),
         ("sgemm", |one| figure(one).throughput *= 0.96, &[]),
@@ -53,7 +53,7 @@ fn each_change_gets_its_kind() {
         ),
         (
             "sgemm",
-            |one| (figure(one).throughput, one.outcome.source_hash) = (1.0, Some("b".into())),
+            |one| (figure(one).throughput, one.outcome_mut().source_hash) = (1.0, Some("b".into())),
             &["NotComparable sgemm"],
         ),
         (
@@ -63,24 +63,28 @@ fn each_change_gets_its_kind() {
         ),
         (
             "sgemm",
-            |one| one.outcome = Outcome::error(Stage::Start, Cause::EngineFailed, ""),
+            |one| *one.outcome_mut() = Outcome::error(Stage::Start, Cause::EngineFailed, ""),
             &["Error sgemm"],
         ),
-        ("sgemm", |one| one.outcome = Outcome::skipped(Stage::Plan, ""), &["Vanished sgemm"]),
-        ("sgemm", |one| one.outcome = Outcome::pass(Evidence::Assembled, Stage::Assemble), &["Weaker sgemm"]),
-        ("sgemm", |one| one.outcome.measurement = None, &["Weaker sgemm"]),
+        ("sgemm", |one| *one.outcome_mut() = Outcome::skipped(Stage::Plan, ""), &["Vanished sgemm"]),
+        (
+            "sgemm",
+            |one| *one.outcome_mut() = Outcome::pass(Evidence::Assembled, Stage::Assemble),
+            &["Weaker sgemm"],
+        ),
+        ("sgemm", |one| one.outcome_mut().measurement = None, &["Weaker sgemm"]),
     ];
     let fresh = || Run::of(vec![stack("13.0", Some("9.19"))], vec![crate::made_up::gpu()]);
     for (case, edit, expected) in edits {
         let (mut base, mut new) = (fresh(), fresh().at("made-up-b", 2));
         for run in [&mut base, &mut new] {
-            run.on_gpu(case).outcome.source_hash = Some("a".into());
+            run.on_gpu(case).outcome_mut().source_hash = Some("a".into());
         }
         edit(new.on_gpu(case));
         assert_eq!(news(&base, &new), expected);
     }
     let mut broken = fresh();
-    broken.on_gpu("sgemm").outcome = wrong();
+    *broken.on_gpu("sgemm").outcome_mut() = wrong();
     assert_eq!(news(&broken, &fresh()), ["Fixed sgemm"]);
 }
 
@@ -153,7 +157,7 @@ fn nights_supply_the_spread_and_one_bad_card_is_not_outvoted() {
     assert_eq!(news(&unsteady, &night(4, 880.0)), ["CannotTell triad"]);
 
     let mut bad = Run::with_gpu().at("made-up-b", 1);
-    bad.on_gpu("sgemm").outcome = wrong();
+    *bad.on_gpu("sgemm").outcome_mut() = wrong();
     assert_eq!(
         news(&Run::with_gpu(), &Run::merged(vec![bad, Run::with_gpu().at("made-up-c", 2)])),
         ["Broke sgemm"]
@@ -208,7 +212,7 @@ fn every_format_tells_the_same_and_keeps_text_as_text() {
     let timed: Vec<_> = new.records.iter_mut().filter(|one| one.outcome.measurement.is_some()).collect();
     let [slower, broken, ..] = &mut Vec::from_iter(timed)[..] else { panic!() };
     figure(slower).throughput /= 2.0;
-    broken.outcome = wrong();
+    *broken.outcome_mut() = wrong();
     let changes =
         with([&base, &new], ["", ""], |found| Changes::new(found, ["<injected>", "b"], &|_| None)).unwrap();
     let (terminal, html) = (changes.terminal_with_cells(false), changes.html().unwrap());
@@ -241,7 +245,7 @@ fn dropped_targets_are_one_finding_and_another_cause_is_a_second() {
     assert!(text.lines().count() <= 15, "{text}");
 
     let mut newer = run.records.iter_mut().filter(|it| it.stack.ends_with("13.0"));
-    newer.find(|it| it.arch == "sm_90".parse().ok()).unwrap().outcome = wrong();
+    *newer.find(|it| it.arch == "sm_90".parse().ok()).unwrap().outcome_mut() = wrong();
     let text = told([&run, &run], ["cuda=12.9", "cuda=13.0"]);
     assert_has(&text, &["2 regressions, in 11 cells", "Broke (1): wrong-result, with CUDA 12.9 → 13.0"]);
 }
@@ -255,7 +259,7 @@ fn two_models_are_told_as_ratios_and_a_wrong_result_still_shows() {
     assert!(!text.contains("regression") && !text.contains("00.0%"), "{text}");
     let on_c =
         run.records.iter_mut().filter(|it| it.gpu.as_ref().is_some_and(|gpu| gpu.name.ends_with("SXM")));
-    on_c.filter(|it| it.case == "sgemm").for_each(|it| it.outcome = wrong());
+    on_c.filter(|it| it.case == "sgemm").for_each(|it| *it.outcome_mut() = wrong());
     assert_has(&told([&run, &run], sides), &["but has wrong-result"]);
 }
 
@@ -263,7 +267,7 @@ fn two_models_are_told_as_ratios_and_a_wrong_result_still_shows() {
 fn the_headline_says_when_most_cells_could_not_be_judged() {
     let (base, mut new) = (Run::with_gpu(), Run::with_gpu());
     for record in new.records.iter_mut().filter(|record| record.case != "triad") {
-        record.outcome = Outcome::error(Stage::Start, Cause::EngineFailed, "made up");
+        *record.outcome_mut() = Outcome::error(Stage::Start, Cause::EngineFailed, "made up");
     }
     assert_has(&told([&base, &new], ["", ""]), &["Most cells could not be judged"]);
     assert!(!told([&base, &base], ["", ""]).contains("Most cells"));

@@ -68,7 +68,7 @@ fn hostile_text_stays_text_in_xml_and_markdown() {
     let mut run = Run::hostile();
     run.records
         .iter_mut()
-        .for_each(|record| record.outcome.message = Some(format!("{MARKUP}]]>\u{0}\u{ffff}")));
+        .for_each(|record| record.outcome_mut().message = Some(format!("{MARKUP}]]>\u{0}\u{ffff}")));
     let xml = render_junit(&run.manifest, &run.records).unwrap();
     let document = roxmltree::Document::parse(&xml).unwrap();
     assert!(document.descendants().any(|node| node.text().is_some_and(|text| text.starts_with(MARKUP))));
@@ -100,7 +100,7 @@ fn every_format_names_an_unmet_requirement_a_missing_shard_and_reuse() {
             .unwrap()
             .require;
     run.manifest.plan = run.manifest.plan.part("1/2".parse().unwrap());
-    run.records[0].outcome.reused = true;
+    run.records[0].outcome_mut().reused = true;
     let run = Run::merged(vec![run]);
     let (html, markdown) = (run.html(), render_markdown(&run.manifest, &run.records));
     assert!(

@@ -25,7 +25,7 @@ fn normal(random: &mut Rng) -> f64 {
 
 /// Draws every figure of `run` afresh, and sums its samples up as the probe does.
 fn measure(run: &mut Run, machine: Machine, random: &mut Rng) {
-    for found in run.records.iter_mut().filter_map(|record| record.outcome.measurement.as_mut()) {
+    for found in run.records.iter_mut().filter_map(|record| record.outcome_mut().measurement.as_mut()) {
         let level = 1.0 + machine.drift * normal(random);
         let mut times: Vec<_> =
             (0..machine.samples).map(|_| level * (1.0 + NOISE * normal(random))).collect();
@@ -55,7 +55,7 @@ fn rates(machine: Machine) -> (f64, f64) {
         measure(&mut base, machine, &mut random);
         measure(&mut new, machine, &mut random);
         alarms += usize::from(news(&base, &new).iter().any(|line| line.starts_with("Slower")));
-        new.on_gpu("triad").outcome.measurement.as_mut().unwrap().throughput *= 0.9;
+        new.on_gpu("triad").outcome_mut().measurement.as_mut().unwrap().throughput *= 0.9;
         found += usize::from(news(&base, &new).contains(&"Slower triad".to_owned()));
     }
     println!(

@@ -12,9 +12,9 @@ fn history(made_up: &[f64]) -> (Vec<String>, Vec<String>) {
     let mut run = Run::of(stacks.collect(), vec![gpu()]);
     run.records.retain(|record| record.gpu.is_some() && record.case == "sgemm");
     for (record, &throughput) in run.records.iter_mut().zip(made_up) {
-        record.outcome.measurement.as_mut().unwrap().throughput = throughput;
+        record.outcome_mut().measurement.as_mut().unwrap().throughput = throughput;
         if throughput == 0.0 {
-            record.outcome = Outcome::error(Stage::Fetch, Cause::StackUnavailable, "made-up failure");
+            *record.outcome_mut() = Outcome::error(Stage::Fetch, Cause::StackUnavailable, "made-up failure");
         }
     }
     let found = History::new(&run.manifest, &run.records, &CUDA, Aspect::Speed);

@@ -35,7 +35,7 @@ fn section<'a>(page: &'a str, id: &str) -> &'a str {
 fn each_kind_of_cell_has_words_of_its_own() {
     let mut run = Run::troubled();
     for record in run.records.iter_mut().filter(|one| one.stack == NEW && one.arch == "sm_120".parse().ok()) {
-        record.outcome = Outcome::fail(Evidence::Published, Stage::Load, Cause::ArchTooNew, "made up");
+        *record.outcome_mut() = Outcome::fail(Evidence::Published, Stage::Load, Cause::ArchTooNew, "made up");
     }
     let page = run.html();
     assert_has(
@@ -75,7 +75,7 @@ fn the_summary_names_the_host_compiler() {
     };
     let mut run = Run::of(vec![with("gcc-13"), with("gcc-99")], Vec::new());
     for record in run.records.iter_mut().filter(|record| record.stack.ends_with("gcc-99")) {
-        record.outcome =
+        *record.outcome_mut() =
             Outcome::fail(Evidence::Assembled, Stage::Compile, Cause::HostCompilerUnsupported, "");
     }
     let lines = ["CUDA 13.0 + gcc-13</dt><dd>Turing to", "CUDA 13.0 + gcc-99</dt><dd>none of the targets"];
@@ -106,14 +106,16 @@ fn the_other_axes_have_grids_of_their_own() {
     assert_eq!(cell(&page, "features", "mma-bf16", "sm_75"), "No × unsupported");
     assert!(!page.contains("id=\"frameworks\""));
 
-    run.on_gpu("cudnn-conv").outcome = Outcome::fail(Evidence::Ran, Stage::Run, Cause::ArchTooNew, "made up");
+    *run.on_gpu("cudnn-conv").outcome_mut() =
+        Outcome::fail(Evidence::Ran, Stage::Run, Cause::ArchTooNew, "made up");
     assert_eq!(cell(&run.html(), "cudnn", "9.19", "13.0"), "Partly ● ran arch-too-new");
     let pairs = Run::of(vec![stack("10.2", Some("7.6")), stack("13.0", Some("9.19"))], Vec::new());
     assert_eq!(cell(&pairs.html(), "cudnn", "7.6", "13.0"), "No §× ruled out never built");
 
     for record in run.records.iter_mut().filter(|record| record.arch.is_none()) {
         record.framework = Some("made-up==1.0".into());
-        record.outcome = Outcome::fail(Evidence::Loaded, Stage::Load, Cause::MissingLibrary, "made up");
+        *record.outcome_mut() =
+            Outcome::fail(Evidence::Loaded, Stage::Load, Cause::MissingLibrary, "made up");
     }
     assert_eq!(cell(&run.html(), "frameworks", "made-up~3D~3D1.0", "13.0"), "No ⊗ fails missing-library");
 }
@@ -135,7 +137,7 @@ fn surprises_are_listed_in_both_directions() {
 fn stronger_evidence_speaks_for_a_merged_cell() {
     let mut weaker = Run::with_gpu().at("made-up-b", 2);
     for record in &mut weaker.records {
-        if let Verdict::Pass(evidence) | Verdict::Fail(evidence, _) = &mut record.outcome.verdict {
+        if let Verdict::Pass(evidence) | Verdict::Fail(evidence, _) = &mut record.outcome_mut().verdict {
             *evidence = Evidence::Ptx;
         }
     }
@@ -193,7 +195,7 @@ fn a_command_s_figure_is_labelled_as_its_claim() {
     let mut run = Run::with_gpu();
     let record = run.on_gpu("triad");
     let measurement = Some(Measurement::claimed(77.0, "images/s".parse().unwrap()));
-    (record.case, record.outcome) =
+    (record.case, *record.outcome_mut()) =
         ("made-up-step".into(), Outcome { measurement, ..Outcome::pass(Evidence::Command, Stage::Run) });
     assert_has(&run.html(), &["made-up-step, images/s (the command&#39;s claim)", "77.0"]);
     assert_has(&run.terminal(), &["77.0 claim"]);
@@ -207,9 +209,13 @@ fn no_home_folder_and_no_backtick_shows() {
         run.records.iter_mut().zip(["/home/made-up-user", "/nfs/users/made-up-user"].iter().cycle())
     {
         record.stack = "dir:/home/made-up-user/cuda".into();
-        record.outcome.message = Some(format!("cannot open\n{home}/lib/libnvrtc.so"));
-        record.outcome.libraries.iter_mut().for_each(|library| library.path = format!("{home}/libnvrtc.so"));
-        if let Verdict::Fail(_, cause) | Verdict::Error(cause) = &mut record.outcome.verdict {
+        record.outcome_mut().message = Some(format!("cannot open\n{home}/lib/libnvrtc.so"));
+        record
+            .outcome_mut()
+            .libraries
+            .iter_mut()
+            .for_each(|library| library.path = format!("{home}/libnvrtc.so"));
+        if let Verdict::Fail(_, cause) | Verdict::Error(cause) = &mut record.outcome_mut().verdict {
             *cause = Cause::CompilerArchUnsupported;
         }
     }

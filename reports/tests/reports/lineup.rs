@@ -26,12 +26,12 @@ fn line(markdown: &str, title: &str) -> Vec<String> {
 /// Without the nights' scatter, so that each figure is known.
 fn exact() -> Run {
     let mut run = made_up_fleet::nights(1);
-    for found in run.records.iter_mut().filter_map(|record| record.outcome.measurement.as_mut()) {
+    for found in run.records.iter_mut().filter_map(|record| record.outcome_mut().measurement.as_mut()) {
         found.throughput = found.peak.as_ref().map_or(1.0, |peak| peak.value / 2.0);
         found.energy = Some(Energy { watts: 100.0, work_per_joule: found.throughput / 100.0, seconds: 1.0 });
     }
     let is_too_new = |it: &Record| Case::find(&it.case).unwrap().lowest > it.arch;
-    run.records.iter_mut().filter(|it| is_too_new(it)).for_each(|it| it.outcome.measurement = None);
+    run.records.iter_mut().filter(|it| is_too_new(it)).for_each(|it| it.outcome_mut().measurement = None);
     run
 }
 
@@ -105,7 +105,7 @@ fn a_slow_card_is_named_with_its_host() {
         let mut run =
             Run::of(vec![stack("13.0", None)], vec![Gpu { uuid: name.into(), ..gpu() }]).at(name, 1);
         let triad = run.records.iter_mut().filter(|it: &&mut Record| it.case == "triad");
-        triad.filter_map(|it| it.outcome.measurement.as_mut()).for_each(|it| it.throughput *= share);
+        triad.filter_map(|it| it.outcome_mut().measurement.as_mut()).for_each(|it| it.throughput *= share);
         run
     };
     let fleet =

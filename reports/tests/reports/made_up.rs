@@ -3,8 +3,8 @@
 use cusweep_compat::published::never_built;
 use cusweep_matrix::{
     Arch, Case, CaseKind, Cause, Cell, Code, Driver, DriverKind, Evidence, Gpu, Hardware, Host, Library,
-    Manifest, Measurement, Outcome, Peak, PeakKind, Plan, PlannedStack, Record, Route, Stack, Stage, Timing,
-    Unit, Verdict, fleet,
+    Manifest, Measurement, Outcome, Peak, PeakKind, Plan, PlannedStack, Record, RecordLine, Route, Stack,
+    Stage, Timing, Unit, Verdict, fleet,
 };
 
 pub(crate) const OLD: &str = "conda:cuda-9.2";
@@ -118,26 +118,31 @@ impl Run {
         let mut records = Vec::new();
         for planned in &plan.stacks {
             let Stack::Packages { cuda, cudnn } = &planned.stack else { continue };
-            records.extend(plan.cells(planned, &gpus).into_iter().map(|cell| Record {
-                framework: None,
-                host_compiler: None,
-                package: None,
-                stack: planned.id.clone(),
-                cuda: Some(cuda.clone()),
-                cudnn: cudnn.clone(),
-                host: "made-up-host".into(),
-                run: "2000-01-01T00:00:00Z".into(),
-                arch: cell.arch,
-                gpu: gpus.iter().find(|gpu| cell.is_on(gpu)).cloned(),
-                driver: cell.gpu.is_some().then(driver),
-                outcome: outcome(cuda.major() < 13, &cell),
-                case: cell.case,
-                expected: None,
-                engine: Some("process".into()),
-                image_id: None,
-                log: Some("logs/made up.log".into()),
-                time: "2000-01-01T00:00:00Z".into(),
-            }));
+            records.extend(
+                plan.cells(planned, &gpus)
+                    .into_iter()
+                    .map(|cell| RecordLine {
+                        framework: None,
+                        host_compiler: None,
+                        package: None,
+                        stack: planned.id.clone(),
+                        cuda: Some(cuda.clone()),
+                        cudnn: cudnn.clone(),
+                        host: "made-up-host".into(),
+                        run: "2000-01-01T00:00:00Z".into(),
+                        arch: cell.arch,
+                        gpu: gpus.iter().find(|gpu| cell.is_on(gpu)).cloned(),
+                        driver: cell.gpu.is_some().then(driver),
+                        outcome: outcome(cuda.major() < 13, &cell),
+                        case: cell.case,
+                        expected: None,
+                        engine: Some("process".into()),
+                        image_id: None,
+                        log: Some("logs/made up.log".into()),
+                        time: "2000-01-01T00:00:00Z".into(),
+                    })
+                    .map(Record::from),
+            );
         }
         let hardware = Hardware { driver: (!gpus.is_empty()).then(driver), gpus, problem: None };
         let host = Host { label: "made-up-host".into(), system: "Made-up OS".into(), hardware };
@@ -161,7 +166,7 @@ impl Run {
         let skipped = Some("made-up reason: never built".to_owned());
         run.manifest.plan.stacks.push(PlannedStack { skipped, ..stack("13.0", Some("7.6")) });
         for record in &mut run.records {
-            record.outcome = match (record.stack.as_str(), record.case.as_str(), &record.gpu) {
+            *record.outcome_mut() = match (record.stack.as_str(), record.case.as_str(), &record.gpu) {
                 ("wheel:cuda-12.4", ..) => {
                     Outcome::error(Stage::Fetch, Cause::StackUnavailable, "made-up download failure")
                 }
@@ -192,10 +197,10 @@ impl Run {
             record.log = Some(format!("logs/{}", text().replace('/', "")));
             // Charts shorten names, so this one has its markup at the end.
             record.gpu = Some(Gpu { name: format!("{HOSTILE}<injected>"), uuid: text(), ..gpu() });
-            record.outcome.message = Some(text());
-            record.outcome.warnings = vec![text()];
-            record.outcome.libraries = vec![Library { name: text(), version: None, path: text() }];
-            if let Verdict::Fail(_, cause) | Verdict::Error(cause) = &mut record.outcome.verdict {
+            record.outcome_mut().message = Some(text());
+            record.outcome_mut().warnings = vec![text()];
+            record.outcome_mut().libraries = vec![Library { name: text(), version: None, path: text() }];
+            if let Verdict::Fail(_, cause) | Verdict::Error(cause) = &mut record.outcome_mut().verdict {
                 *cause = Cause::Crash;
             }
         }
@@ -216,7 +221,9 @@ impl Run {
                 run.records.retain(|record| record.case == "triad" && record.gpu.is_some());
                 run.records[0].case = "case-from-the-future".into();
                 run.records[0].gpu = Some(Gpu { arch: Arch::sm(190), ordinal: usize::MAX, ..gpu() });
-                for found in run.records.iter_mut().filter_map(|record| record.outcome.measurement.as_mut()) {
+                for found in
+                    run.records.iter_mut().filter_map(|record| record.outcome_mut().measurement.as_mut())
+                {
                     found.throughput = if peak_only { 1.0 } else { value };
                     found.peak = Some(Peak { value, kind: PeakKind::Datasheet });
                     found.timing.noise = Some(f64::NAN);

@@ -22,17 +22,18 @@ fn night(stacks: Vec<PlannedStack>, day: usize) -> Run {
     let mut run = Run::of(stacks, gpus.into()).at("made-up-host", day);
     let mut random = fastrand::Rng::with_seed(day as u64);
     for record in &mut run.records {
-        let Some((gpu, found)) = record.gpu.as_ref().zip(record.outcome.measurement.as_mut()) else {
+        let outcome = std::sync::Arc::make_mut(&mut record.outcome);
+        let Some((gpu, found)) = record.origin.gpu.as_ref().zip(outcome.measurement.as_mut()) else {
             continue;
         };
         let times = MODELS.iter().find(|model| model.0 == gpu.name).unwrap().2;
-        let is_jit = record.outcome.route == Some(Route::Jit);
+        let is_jit = outcome.route == Some(Route::Jit);
         let share = if record.case == "sgemm" { 0.4 } else { 0.8 } * if is_jit { 0.9 } else { 1.0 };
         let most = peak(&record.case, found.unit) * times;
         let value = if found.unit.lower_is_better() { 8.0 / times } else { most * share };
         found.throughput = value * (0.998 + 0.004 * random.f64());
         found.peak.iter_mut().for_each(|peak| peak.value = most);
-        record.outcome.jit_wait_s = is_jit.then(|| (1.0 + random.f64()) * times);
+        outcome.jit_wait_s = is_jit.then(|| (1.0 + random.f64()) * times);
     }
     run
 }
@@ -48,4 +49,15 @@ pub(crate) fn sized(records: usize) -> Run {
         (0..count).map(|n| stack(&format!("13.{}", n % 30), Some(&format!("9.{}", 12 + n / 30)))).collect()
     };
     night(stacks(records.div_ceil(night(stacks(1), 1).records.len())), 1)
+}
+
+/// Merged runs, each with a stack and a card of its own.
+pub(crate) fn unlike_hosts(count: usize) -> Run {
+    let run = |n: usize| {
+        let mut planned = stack(&format!("13.{n}"), None);
+        planned.cases.retain(|case| case == "triad");
+        let card = Gpu { name: format!("Made-up {n:04}"), uuid: format!("GPU-{n}"), ..gpu() };
+        Run::of(vec![planned], vec![card]).at(&format!("made-up-{n}"), 1)
+    };
+    Run::merged((0..count).map(run).collect())
 }

@@ -43,7 +43,7 @@ fn only_work_that_ran_has_a_throughput() {
     let mut run = Run::without_gpu();
     for record in &mut run.records {
         assert_ne!(record.outcome.evidence(), Some(Evidence::Ran));
-        record.outcome.measurement = Some(made_up::measurement(Unit::Gigaflops));
+        record.outcome_mut().measurement = Some(made_up::measurement(Unit::Gigaflops));
     }
     assert!(rows(&run).iter().all(|row| row["throughput"].is_empty() && row["unit"].is_empty()));
     assert!(!run.terminal().contains("1234") && !run.html().contains("1234"));
@@ -53,7 +53,7 @@ fn only_work_that_ran_has_a_throughput() {
 fn hostile_text_is_no_formula_and_stays_on_its_line() {
     let mut run = Run::hostile();
     for (record, message) in run.records.iter_mut().zip(["\t@SUM(A1)", " -2+3\nsecond line", "+1"]) {
-        record.outcome.message = Some(message.into());
+        record.outcome_mut().message = Some(message.into());
     }
     assert_eq!(run.csv().lines().count(), run.records.len() + 1);
     for row in rows(&run) {

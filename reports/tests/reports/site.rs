@@ -41,7 +41,7 @@ pub(crate) static TEAM: LazyLock<Files> = LazyLock::new(|| {
     let mut run = made_up_fleet::nights(2);
     let last = run.records.iter_mut().filter(|it| it.run.starts_with("2000-01-02") && it.case == "sgemm");
     let on_b = last.filter(|it| it.gpu.as_ref().is_some_and(|gpu| gpu.name == "Made-up B"));
-    on_b.filter(|it| it.stack.contains("13.1")).for_each(|record| record.outcome = wrong());
+    on_b.filter(|it| it.stack.contains("13.1")).for_each(|record| *record.outcome_mut() = wrong());
     site_of(run, false)
 });
 pub(crate) static HOSTILE_SITE: LazyLock<Files> = LazyLock::new(|| {
@@ -157,7 +157,7 @@ fn a_night_is_judged_on_its_own_records() {
                       [[require]]\ncases = 'triad'\nevidence = 'ran'\n";
         run.manifest.plan.require =
             Matrix::parse(matrix.as_bytes(), ".".as_ref(), None, &|_| Ok(Vec::new())).unwrap().require;
-        outcome.into_iter().for_each(|outcome| run.on_gpu("sgemm").outcome = outcome);
+        outcome.into_iter().for_each(|outcome| *run.on_gpu("sgemm").outcome_mut() = outcome);
         run
     };
     let error = Outcome::error(Stage::Start, Cause::EngineFailed, "made up");
@@ -199,8 +199,8 @@ fn hosts_users_and_serials_stay_out_unless_they_are_asked_for() {
         let mut run = Run::of(vec![stack("13.0", Some("9.19"))], vec![card]).at("zebra7.made-up.example", 1);
         let message =
             "ZEBRA7 lost GPU-0badc0de-1111-0000-0000-000000000000 in /scratch/quagga/x and /home/quagga/y";
-        run.on_gpu("sgemm").outcome.message = Some(message.into());
-        run.on_gpu("sgemm").outcome.verdict = wrong().verdict;
+        run.on_gpu("sgemm").outcome_mut().message = Some(message.into());
+        run.on_gpu("sgemm").outcome_mut().verdict = wrong().verdict;
         run.on_gpu("triad").stack = "dir:/scratch/quagga/cuda".into();
         run.manifest.host.hardware.problem = Some(message.into());
         run
@@ -246,7 +246,7 @@ fn each_package_of_an_environment_has_a_page_and_an_answer_of_its_own() {
         record.package = Some(package.into());
     }
     run.records[1].outcome =
-        Outcome::fail(Evidence::Inspected, Stage::Load, Cause::ArchTooNew, "made-up gap");
+        Outcome::fail(Evidence::Inspected, Stage::Load, Cause::ArchTooNew, "made-up gap").into();
     let files = site_of(run, false);
     assert_has(
         &files["package/cupy/1.2.html"],

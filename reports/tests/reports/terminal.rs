@@ -67,7 +67,7 @@ fn trouble_shows_in_its_cell_and_is_told_once() {
 fn code_that_assembles_does_not_make_up_for_kernels_that_cannot_run() {
     let mut run = Run::with_gpu();
     for record in run.records.iter_mut().filter(|record| record.gpu.is_some()) {
-        record.outcome = match record.case.as_str() {
+        *record.outcome_mut() = match record.case.as_str() {
             "native-code" => Outcome::pass(Evidence::Assembled, Stage::Assemble),
             _ => Outcome::fail(Evidence::Loaded, Stage::Load, Cause::DriverTooOld, "made-up refusal"),
         };
@@ -90,7 +90,7 @@ fn an_unfinished_run_looks_unfinished() {
 #[test]
 fn a_merged_run_counts_a_case_once_and_names_conflicts() {
     let mut second = Run::with_gpu().at("made-up-b", 2);
-    second.on_gpu("sgemm").outcome =
+    *second.on_gpu("sgemm").outcome_mut() =
         Outcome::fail(Evidence::Ran, Stage::Check, Cause::WrongResult, "made up");
     // A later pass elsewhere does not outvote the failure.
     let text = Run::merged(vec![Run::with_gpu().at("made-up-a", 3), second]).terminal();
@@ -124,4 +124,15 @@ fn odd_records_still_get_totals() {
     for text in Run::odd().iter().map(Run::terminal) {
         assert!(text.contains(" pass, ") && !text.contains("NaN") && !text.contains("inf"), "{text}");
     }
+}
+
+#[test]
+fn a_large_fleet_gets_one_screen_and_a_page_in_step_with_its_runs() {
+    let [small, large] = [100, 400].map(crate::made_up_fleet::unlike_hosts);
+    let text = large.terminal();
+    assert!(
+        text.lines().count() <= 40 && text.contains("400 stacks on 12 architectures and 400 GPUs"),
+        "{text}"
+    );
+    assert!(large.html().len() < 4 * small.html().len());
 }

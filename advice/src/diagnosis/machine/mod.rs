@@ -5,11 +5,14 @@
 mod defects;
 mod driver;
 mod software;
+mod windows;
 
 use itertools::Itertools;
 use serde::Serialize;
 
+pub use self::windows::ZLIB;
 use super::{Explanation, Fact, Facts};
+use cusweep_compat::published::Os;
 use cusweep_matrix::{Arch, Cause, Coverage, Outcome, Status, Version};
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -23,10 +26,21 @@ pub struct Machine {
     pub libraries: Vec<LibraryFile>,
     pub python: Option<Python>,
     pub engines: Vec<ContainerEngine>,
+    /// Installed libraries in folders that the loader does not search.
+    #[serde(skip)]
+    pub unsearched: Vec<LibraryFile>,
+    /// On Windows, why the `cudnn64_8.dll` that wins cannot load its parts.
+    #[serde(skip)]
+    pub cudnn_error: Option<String>,
+    /// What was noticed while looking.
+    #[serde(skip)]
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct System {
+    #[serde(skip)]
+    pub os: Os,
     pub name: String,
     pub kernel: String,
     pub glibc: Option<Version>,
@@ -146,12 +160,18 @@ pub struct Checkup {
 
 impl Machine {
     pub fn check(&self) -> Checkup {
-        let mut checkup = Checkup::default();
-        checkup.problems.extend(self.driver_problem());
+        let mut checkup = Checkup { notes: self.notes.clone(), ..Checkup::default() };
+        let is_windows = self.system.os == Os::Windows;
+        checkup.problems.extend(if is_windows {
+            self.windows_driver_problem()
+        } else {
+            self.driver_problem()
+        });
         self.check_kernels(&mut checkup);
         for framework in self.python.iter().flat_map(|python| &python.frameworks) {
             self.check_framework(framework, &mut checkup);
         }
+        self.check_cudnn_parts(&mut checkup);
         self.check_toolkit(&mut checkup);
         self.check_defects(&mut checkup);
         self.check_engines(&mut checkup);
@@ -168,6 +188,7 @@ impl Machine {
         facts.fill(Fact::DriverCuda, self.driver.cuda.as_ref());
         facts.fill(Fact::Glibc, self.system.glibc.as_ref());
         facts.fill(Fact::Os, self.system.wsl.map(|_| "wsl"));
+        facts.fill(Fact::Os, (self.system.os == Os::Windows).then_some("windows"));
         facts
     }
 }

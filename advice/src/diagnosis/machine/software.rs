@@ -27,10 +27,10 @@ impl Framework {
     }
 
     /// What is installed may be anybody's build, so only its files speak for it.
-    fn release(&self, family: &'static PythonPackage) -> Release {
+    fn release(&self, family: &'static PythonPackage, os: Os) -> Release {
         let version = Version::leading(&self.version).unwrap_or(Version::new(&[0]));
         let Self { package, cuda, cudnn, code, needs, glibc, .. } = self.clone();
-        let (os, opens_late, requires, releases) = (Os::Linux, false, Vec::new(), Default::default());
+        let (opens_late, requires, releases) = (false, Vec::new(), Default::default());
         let wheel = WheelReading {
             package,
             version,
@@ -85,7 +85,7 @@ impl Machine {
             }
         }
         let Some(family) = family else { return };
-        let mut release = framework.release(family);
+        let mut release = framework.release(family, self.system.os);
         let (loaded, own) = self.cudnn_of(framework).unzip();
         // One that brings its cuDNN was built with that.
         release.cudnn =
@@ -154,11 +154,16 @@ impl Machine {
             facts.set(Fact::Library, files.first()?);
             let summary = format!("{name} will not find {}.", files.join(", "));
             let mut finding = Explanation::new(Cause::MissingLibrary, &facts).saying(summary);
-            if let Some((folder, _)) =
-                self.in_environment(files[0]).and_then(|file| file.path.rsplit_once('/'))
+            let own = self.in_environment(files[0]).map(|file| ("environment", file));
+            let other = self.unsearched.iter().find(|file| file.name.eq_ignore_ascii_case(files[0]));
+            if let Some((owner, file)) = own.or(other.map(|file| ("machine", file)))
+                && let Some((folder, _)) = file.path.rsplit_once(['/', '\\'])
             {
+                let variable = if self.system.os == Os::Windows { "PATH" } else { "LD_LIBRARY_PATH" };
                 finding.fixes.retain(|fix| fix.basis == Some(Basis::Seen));
-                finding = finding.fixed_by(format!("The environment has it where this release does not look. Add {folder} to LD_LIBRARY_PATH."));
+                finding = finding.fixed_by(format!(
+                    "The {owner} has it where this release does not look. Add {folder} to {variable}."
+                ));
             }
             Some(finding)
         };
@@ -166,12 +171,18 @@ impl Machine {
     }
 
     fn in_environment(&self, name: &str) -> Option<&LibraryFile> {
-        self.python.iter().flat_map(|python| &python.libraries).find(|file| file.name == name)
+        self.python
+            .iter()
+            .flat_map(|python| &python.libraries)
+            .find(|file| file.name.eq_ignore_ascii_case(name))
     }
 
     /// The cuDNN that the framework will load, and the version of the environment's own.
     fn cudnn_of(&self, framework: &Framework) -> Option<(&LibraryFile, Option<&Version>)> {
-        let name = framework.needs.iter().find(|name| name.starts_with("libcudnn.so."))?;
+        let name = framework
+            .needs
+            .iter()
+            .find(|name| ["libcudnn.so.", "cudnn64_"].iter().any(|it| name.starts_with(it)))?;
         let (own, system) =
             (self.in_environment(name), self.libraries.iter().find(|file| file.name == *name && file.wins));
         Some((

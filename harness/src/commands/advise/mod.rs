@@ -10,6 +10,7 @@ use cusweep_binaries::inspect;
 use cusweep_compat::snapshot::WheelReading;
 use cusweep_compat::{published, published::Os};
 use cusweep_matrix::{Evidence, Framework, InputError, Stack, Version};
+use cusweep_packages::Prefix;
 use cusweep_reports::printable;
 
 use crate::exit::{Code, refuse};
@@ -55,7 +56,7 @@ pub(crate) struct Args {
     /// A version such as 3.10
     #[arg(long, value_name = "V", value_parser = parse_python)]
     python: Option<Version>,
-    /// linux, windows, wsl or macos [default: the wheel's or the driver number's, else linux]
+    /// linux, windows, wsl or macos [default: the wheel's or the driver number's, else this system]
     #[arg(long, value_name = "OS", value_parser = parse_os)]
     os: Option<(Os, bool)>,
     /// A run folder, whose results count beside the snapshot's. Repeat it for more
@@ -105,8 +106,10 @@ pub(crate) fn run(args: Args) -> Result<Code> {
     let records = run_folder::read::records(&args.run)?;
     let (driver, is_windows_number) = args.driver.clone().unzip();
     let is_windows_number = is_windows_number == Some(true);
-    let usual = if is_windows_number { Os::Windows } else { Os::Linux };
-    let os = args.os.map(|(os, _)| os).or(build.as_ref().map(|build| build.os)).unwrap_or(usual);
+    let usual = if is_windows_number { Os::Windows } else { Os::HOST };
+    let installed = args.env.as_deref().and_then(|path| Some(Prefix::open(path).ok()?.os));
+    let os =
+        args.os.map(|(os, _)| os).or(build.as_ref().map(|build| build.os)).or(installed).unwrap_or(usual);
     if let Some(build) = build.as_ref().filter(|build| build.os != os) {
         refuse!("the wheel is for {}, and --os says {os}. Name a wheel for that system", build.os);
     }
@@ -117,6 +120,12 @@ pub(crate) fn run(args: Args) -> Result<Code> {
         true => packages::advise(&args, &question).map(|(answer, packages)| (answer, Some(packages)))?,
         false => (stacks::advise(&question), None),
     };
+    if os == Os::Linux && cfg!(not(target_arch = "x86_64")) {
+        note(
+            "note: the snapshot and the tables are of x86-64 packages, and those for Arm may differ. \
+             `cusweep sweep` tries this machine's own",
+        );
+    }
     if args.json {
         let mut value = serde_json::to_value(&answer)?;
         if let Some(packages) = packages {

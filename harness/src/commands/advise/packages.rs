@@ -60,11 +60,14 @@ pub(super) fn advise(args: &Args, question: &Question<'_>) -> Result<(Answer, Ve
         .as_ref()
         .map(|path| Ok::<_, anyhow::Error>(EnvironmentSource::of(&std::path::absolute(path)?)?))
         .transpose()?;
-    if os != published::Os::Linux
-        && matches!(source, Some(EnvironmentSource::Prefix(_) | EnvironmentSource::Conda(_)))
-    {
+    let own = match &source {
+        Some(EnvironmentSource::Prefix(prefix)) => prefix.os,
+        Some(EnvironmentSource::Conda(_)) => published::Os::HOST,
+        _ => os,
+    };
+    if own != os {
         refuse!(
-            "that environment is for Linux, and --os says {os}. Name a requirements.txt, pyproject.toml or uv.lock"
+            "that environment is for {own}, and the question is about {os}. Name a requirements.txt, pyproject.toml or uv.lock"
         );
     }
     if let Some(spec) = args.framework.iter().find(|it| it.ends_with(".whl") && !Path::new(it).is_file()) {

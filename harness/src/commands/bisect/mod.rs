@@ -53,7 +53,7 @@ fn aspects() -> impl TypedValueParser<Value = Aspect> {
 pub(crate) fn run(Args { by, json, mut sweep }: Args) -> Result<Code> {
     let question = Question::new(&mut sweep, by)?;
     if sweep.dry_run {
-        return dry_run(&question.plan, &sweep, true);
+        return dry_run(&question.plan, &sweep);
     }
     let (manifest, records, report) = match finished(&sweep, &question.plan) {
         Some(earlier) => {

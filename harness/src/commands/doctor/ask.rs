@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use std::{ffi::OsStr, path::PathBuf};
 
 use cusweep_containers::interrupt;
+use cusweep_matrix::Version;
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 const MOST_BYTES: u64 = 4 << 20;
@@ -15,19 +16,26 @@ pub(super) fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
     which::which_all(name.to_owned()).into_iter().flatten()
 }
 
+pub(super) fn first_version(text: &str) -> Option<Version> {
+    text.split([' ', ',', '\n', ']']).filter(|word| word.contains('.')).find_map(|word| word.parse().ok())
+}
+
 /// What a program prints, or else its complaint.
 pub(super) fn ask(program: impl AsRef<OsStr>, args: &[&str]) -> Result<String, String> {
-    let run = || -> std::io::Result<_> {
+    ask_within(TIME_LIMIT, Command::new(program).args(args))
+}
+
+pub(super) fn ask_within(limit: Duration, command: &mut Command) -> Result<String, String> {
+    let mut run = || -> std::io::Result<_> {
         let temporary = || tempfile::tempfile().or_else(|_| tempfile::tempfile_in("/tmp"));
         let (stdout, stderr) = (temporary()?, temporary()?);
-        let mut command = Command::new(program);
-        command.args(args).env("LC_ALL", "C").stdin(Stdio::null());
+        command.env("LC_ALL", "C").env("PYTHONIOENCODING", "utf-8").stdin(Stdio::null());
         let mut child = command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
         let start = Instant::now();
         let status = loop {
             match child.try_wait()? {
                 Some(status) => break status,
-                None if start.elapsed() > TIME_LIMIT || interrupt::check().is_err() => {
+                None if start.elapsed() > limit || interrupt::check().is_err() => {
                     child.kill().and_then(|()| child.wait())?;
                     return Ok(Err("it does not answer".into()));
                 }

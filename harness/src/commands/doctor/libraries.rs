@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::{collections::BTreeSet, env, fs};
 
-use cusweep_advice::diagnosis::machine::{LibraryFile, Toolkit};
+use cusweep_advice::diagnosis::machine::{LibraryFile, Toolkit, ZLIB};
 use cusweep_compat::registry::{LibraryName, LibraryRole};
 use cusweep_matrix::{Component, Version};
 use itertools::Itertools;
 
-use super::ask::{ask, on_path};
-use super::{privacy::Privacy, system::first_version};
+use super::ask::{ask, first_version, on_path};
+use super::privacy::Privacy;
 use crate::files::{entries, folders};
 
 #[derive(Clone)]
@@ -26,11 +26,15 @@ pub(super) fn file_name(path: &Path) -> &str {
 }
 
 impl Found {
-    fn at(path: PathBuf) -> Option<Self> {
-        let name = file_name(&path).to_owned();
-        let is_ours = name.starts_with("lib")
-            && name.contains(".so.")
-            && LibraryName::of(&name).role() != LibraryRole::Other
+    pub(super) fn at(path: PathBuf) -> Option<Self> {
+        let name = if cfg!(windows) { file_name(&path).to_lowercase() } else { file_name(&path).to_owned() };
+        let is_shared = if cfg!(windows) {
+            name.ends_with(".dll")
+        } else {
+            name.starts_with("lib") && name.contains(".so.")
+        };
+        let is_ours = is_shared
+            && (LibraryName::of(&name).role() != LibraryRole::Other || name == ZLIB)
             && path.is_file();
         is_ours.then_some(Self { name, path, on_library_path: false, version: None })
     }
@@ -39,7 +43,7 @@ impl Found {
         entries(folder).into_iter().filter_map(Self::at)
     }
 
-    fn real_path(&self) -> PathBuf {
+    pub(super) fn real_path(&self) -> PathBuf {
         self.path.canonicalize().unwrap_or_else(|_| self.path.clone())
     }
 
@@ -65,30 +69,13 @@ impl Found {
     }
 }
 
-/// `LD_LIBRARY_PATH`, then the loader's cache, then its built-in folders.
-pub(super) fn on_loader_path() -> Vec<Found> {
-    let named = folders("LD_LIBRARY_PATH").into_iter().flat_map(|folder| Found::all_in(&folder));
-    let cache = ["/sbin/ldconfig", "ldconfig"]
-        .iter()
-        .find_map(|program| ask(program, &["-p"]).ok())
-        .unwrap_or_default();
-    let cached = cache
-        .lines()
-        .filter_map(|line| line.split_once(" => "))
-        .filter(|(kind, _)| kind.contains("64)") || kind.contains("64,"));
-    let triplet = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
-    let built_in = [&triplet, "/usr/lib64"].into_iter().flat_map(|folder| Found::all_in(Path::new(folder)));
-    let all = named.map(|found| Found { on_library_path: true, ..found });
-    let all = all.chain(cached.filter_map(|(_, path)| Found::at(path.into()))).chain(built_in);
-    all.unique_by(|found| (found.name.clone(), found.real_path())).collect()
-}
-
 /// Each file once, under the shortest of its names, which is the one that programs ask for.
 pub(super) fn describe(all: &[Found], privacy: &Privacy) -> Vec<LibraryFile> {
     // The others of a toolkit come and go with these.
     let is_shown = |found: &&Found| {
         let name = LibraryName::of(&found.name);
-        name.stem == "cuda"
+        ["cuda", "nvcuda"].contains(&&*name.stem)
+            || found.name == ZLIB
             || (name.is_main() && name.component().is_some_and(|part| part != Component::Framework))
     };
     let shown: Vec<_> = all.iter().filter(is_shown).collect();
@@ -110,13 +97,22 @@ pub(super) fn describe(all: &[Found], privacy: &Privacy) -> Vec<LibraryFile> {
     shown.iter().filter(|found| !is_alias(found)).map(describe).collect()
 }
 
+/// The folders where NVIDIA's installers put toolkits.
+pub(super) fn installed_toolkits() -> Vec<PathBuf> {
+    if cfg!(windows) {
+        let parent = |programs: &PathBuf| programs.join(r"NVIDIA GPU Computing Toolkit\CUDA");
+        return folders("ProgramFiles").iter().flat_map(|programs| entries(&parent(programs))).collect();
+    }
+    let all = ["/usr/local", "/opt"].into_iter().flat_map(|parent| entries(Path::new(parent)));
+    all.filter(|root| file_name(root).starts_with("cuda")).collect()
+}
+
 /// Those on `PATH`, then those where variables and installers put them. Each comes with its libraries.
 pub(super) fn toolkits(privacy: &Privacy) -> (Vec<Toolkit>, Vec<Vec<Found>>) {
     let first = on_path("nvcc").next();
     let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().flat_map(folders);
-    let usual = ["/usr/local", "/opt"].into_iter().flat_map(|parent| entries(Path::new(parent)));
-    let roots = named.chain(usual.filter(|root| file_name(root).starts_with("cuda")));
-    let programs = on_path("nvcc").chain(roots.map(|root| root.join("bin/nvcc")));
+    let nvcc = Path::new("bin").join("nvcc").with_extension(env::consts::EXE_EXTENSION);
+    let programs = on_path("nvcc").chain(named.chain(installed_toolkits()).map(|root| root.join(&nvcc)));
     let describe = |path: PathBuf| {
         // `release 13.2, V13.2.78`
         let said = ask(&path, &["--version"]).ok()?;

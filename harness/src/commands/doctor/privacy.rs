@@ -7,6 +7,7 @@ const STOCK_NAMES: [&str; 9] =
     ["root", "user", "ubuntu", "debian", "nvidia", "cuda", "docker", "localhost", "python"];
 /// A shorter name is hidden only as a word of its own, since it may be a part of any other.
 const DISTINCT: usize = 5;
+const SEPARATORS: [char; 2] = ['/', '\\'];
 
 pub(super) struct Privacy {
     homes: Vec<String>,
@@ -15,6 +16,13 @@ pub(super) struct Privacy {
 }
 
 impl Privacy {
+    #[cfg(windows)]
+    pub(super) fn of_this_machine() -> Self {
+        let values = |names: &[&str]| names.iter().flat_map(env::var).collect();
+        Self::new(values(&["USERPROFILE"]), values(&["USERNAME"]), values(&["COMPUTERNAME", "USERDOMAIN"]))
+    }
+
+    #[cfg(unix)]
     pub(super) fn of_this_machine() -> Self {
         let uid = rustix::process::getuid().as_raw().to_string();
         let passwd = fs::read_to_string("/etc/passwd").unwrap_or_default();
@@ -36,8 +44,8 @@ impl Privacy {
     }
 
     fn new(mut homes: Vec<String>, users: Vec<String>, hosts: Vec<String>) -> Self {
-        homes.iter_mut().for_each(|home| home.truncate(home.trim_end_matches('/').len()));
-        homes.retain(|home| home.starts_with('/'));
+        homes.iter_mut().for_each(|home| home.truncate(home.trim_end_matches(SEPARATORS).len()));
+        homes.retain(|home| Path::new(home).is_absolute());
         homes.sort_by_key(|home| Reverse(home.len()));
         let short = |name: &String| name.split(['.', '@']).next().map(str::to_owned);
         let with = |names: &[String], mark| {
@@ -82,8 +90,10 @@ impl Privacy {
             return Some((home.len(), "~"));
         }
         // Another account's folder, or the user's own in Windows, whose name may have spaces.
-        if ["/home/", "/users/"].iter().any(|parent| before.ends_with(parent)) && !rest.starts_with('/') {
-            let whole = rest.find(['/', '\n', ':']).or_else(|| rest.find(' ')).unwrap_or(rest.len());
+        if ["/home/", "/users/", r"\users\"].iter().any(|parent| before.ends_with(parent))
+            && !rest.starts_with(SEPARATORS)
+        {
+            let whole = rest.find(['/', '\\', '\n', ':']).or_else(|| rest.find(' ')).unwrap_or(rest.len());
             return Some((whole, "<user>")).filter(|_| whole > 0);
         }
         let is_here = |name: &str| {
@@ -114,6 +124,7 @@ mod tests {
             ("/scratch/ALPHA_envs/bo/bottle/été", "/scratch/<user>_envs/<user>/bottle/été"),
             ("/home/other/site-packages/nvidia/lib", "/home/<user>/site-packages/nvidia/lib"),
             ("/mnt/c/Users/Two Words/cuda", "/mnt/c/Users/<user>/cuda"),
+            (r"C:\Users\Two Words\cuda", r"C:\Users\<user>\cuda"),
             ("node7.example.org refused /data/node7/x", "<host> refused /data/<host>/x"),
         ] {
             assert_eq!(privacy.hide(text), shown);

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{collections::BTreeMap, sync::mpsc, thread};
 
-use cusweep_advice::diagnosis::machine::{Framework, Python};
+use cusweep_advice::diagnosis::machine::{DriverState, Framework, Python, System};
 use cusweep_binaries::Site;
 use cusweep_compat::environment::{Environment as Packages, JudgedEnvironment, Place, Subject};
+use cusweep_compat::published::Os;
 use cusweep_compat::registry::{LibraryName, LibraryRole};
-use cusweep_matrix::{Outcome, PythonPackage, Version};
+use cusweep_matrix::{Arch, Outcome, PythonPackage, Version};
 use itertools::Itertools;
 
 use super::ask::{ask, on_path};
@@ -17,7 +18,7 @@ use super::privacy::Privacy;
 use crate::files::entries;
 
 /// It imports nothing that a file in the current folder could stand in for, and runs on Python 2 too.
-const QUESTION: &str = r"import sys; print('\n'.join(['%d.%d.%d' % sys.version_info[:3], sys.executable, sys.prefix] + sys.path))";
+const QUESTION: &str = r"import sys; print('\n'.join(['%d.%d.%d' % sys.version_info[:3], sys.executable, sys.prefix, getattr(sys, 'base_prefix', sys.prefix)] + sys.path))";
 /// For an environment of several gigabytes on a cold network disk.
 const TIME_TO_READ: Duration = Duration::from_secs(30);
 
@@ -40,6 +41,9 @@ pub(super) struct Environment {
     version: Version,
     program: PathBuf,
     prefix: PathBuf,
+    /// The installation that a virtual environment was made from.
+    #[cfg_attr(unix, expect(dead_code, reason = "only Windows looks for libraries beside a program"))]
+    pub(super) base: PathBuf,
     sites: Vec<PathBuf>,
     packages: Vec<Package>,
     /// Those of NVIDIA's wheels, of conda and of the packages that bring their own.
@@ -55,6 +59,7 @@ impl Environment {
         let mut lines = answer.lines();
         let (version, program, prefix) =
             (lines.next()?.parse().ok()?, lines.next()?.into(), PathBuf::from(lines.next()?));
+        let base = lines.next()?.into();
         let sites: Vec<_> = lines.map(Path::new).filter(|site| site.is_absolute()).collect();
         let packages: Vec<_> =
             sites.iter().flat_map(|site| entries(site)).filter_map(|path| Package::of(&path)).collect();
@@ -63,14 +68,15 @@ impl Environment {
             let bringing =
                 PythonPackage::all().iter().filter(|row| row.brings_cuda).map(|row| site.join(row.module()));
             let wheels = entries(&site.join("nvidia")).into_iter().chain(bringing);
-            libraries.extend(wheels.flat_map(|folder| Found::all_in(&folder.join("lib"))));
+            let folders = wheels.flat_map(|folder| ["lib", "bin"].map(|part| folder.join(part)));
+            libraries.extend(folders.flat_map(|folder| Found::all_in(&folder)));
         }
         // A wheel's files are named by their major version alone.
         for found in &mut libraries {
             let Some(stem) = LibraryName::of(&found.name).library.and_then(|row| row.wheel.as_ref()) else {
                 continue;
             };
-            let major = found.name.split_once(".so.").and_then(|(_, number)| Version::leading(number));
+            let major = LibraryName::of(&found.name).version;
             let holds_it = |package: &&Package| {
                 let rest =
                     package.name.strip_prefix("nvidia-").and_then(|name| name.strip_prefix(stem.as_str()));
@@ -84,10 +90,10 @@ impl Environment {
                 .find(|version| major.as_ref().is_some_and(|major| major.major() == version.major()));
         }
         if prefix.join("conda-meta").is_dir() {
-            libraries.extend(Found::all_in(&prefix.join("lib")));
+            libraries.extend(Found::all_in(&prefix.join(if cfg!(windows) { r"Library\bin" } else { "lib" })));
         }
         let sites = sites.into_iter().map(Path::to_owned).collect();
-        Some(Self { version, program, prefix, sites, packages, libraries })
+        Some(Self { version, program, prefix, base, sites, packages, libraries })
     }
 
     /// `places` has each model of GPU with its driver, or else one place with no card.
@@ -105,7 +111,7 @@ impl Environment {
         // It only reads, so it can be left behind.
         thread::spawn(move || {
             let mut site = Site::read(&prefix, &sites);
-            if !(Packages { distributions: site.distributions.clone(), ..Packages::default() })
+            if !(Packages { os: Os::HOST, distributions: site.distributions.clone(), ..Packages::default() })
                 .subjects()
                 .is_empty()
             {
@@ -115,7 +121,7 @@ impl Environment {
         });
         let frameworks = match reading.recv_timeout(TIME_TO_READ) {
             Ok(distributions) => {
-                frameworks(&Packages { distributions, ..Packages::default() }, places, privacy)
+                frameworks(&Packages { os: Os::HOST, distributions, ..Packages::default() }, places, privacy)
             }
             Err(_) => {
                 let known = self.packages.iter().filter(|it| PythonPackage::named(&it.name).is_some());
@@ -135,6 +141,25 @@ impl Environment {
             libraries: libraries::describe(&self.libraries, privacy),
         }
     }
+}
+
+/// Each model of GPU by its name, or else one place with no card.
+pub(super) fn places<'a>(
+    cards: impl Iterator<Item = (&'a String, Arch)>,
+    driver: &DriverState,
+    system: &System,
+) -> Vec<(Option<String>, Place)> {
+    let place = |gpu| Place {
+        gpu,
+        os: system.os,
+        wsl: system.wsl.is_some(),
+        driver: driver.version.clone(),
+        driver_cuda: driver.cuda.clone(),
+        driver_lists_gpu: true,
+        ..Place::default()
+    };
+    let models = Vec::from_iter(cards.unique().map(|(name, arch)| (Some(name.clone()), place(Some(arch)))));
+    if models.is_empty() { vec![(None, place(None))] } else { models }
 }
 
 fn frameworks(packages: &Packages, places: &[(Option<String>, Place)], privacy: &Privacy) -> Vec<Framework> {

@@ -1,6 +1,7 @@
 //! `doctor`'s answer as text.
 
 use cusweep_advice::diagnosis::machine::{Card, Checkup, Framework, LibraryFile, Machine};
+use cusweep_compat::published::Os;
 use cusweep_matrix::Status;
 
 use crate::output::{Page, joined};
@@ -19,7 +20,7 @@ pub(super) fn page(machine: &Machine, checkup: &Checkup) -> Page {
     machine.libraries.iter().for_each(|file| {
         library(&mut page, file, if file.wins { " (wins)" } else { " (hidden by an earlier one)" })
     });
-    if !machine.libraries.iter().any(|file| file.name.starts_with("libcudnn")) {
+    if !machine.libraries.iter().any(|file| file.name.contains("cudnn")) {
         page.row("cuDNN", "none on the loader's path");
     }
     page.heading("Python");
@@ -34,6 +35,18 @@ pub(super) fn page(machine: &Machine, checkup: &Checkup) -> Page {
         }
         None => page.row("Python", "none on PATH"),
     }
+    if machine.system.os == Os::Linux {
+        engines(&mut page, machine);
+    }
+    page.section("Notes", &checkup.notes, |page, note| page.paragraph("  - ", note));
+    checkup.problems.iter().for_each(|problem| page.finding("Problem", problem));
+    if checkup.problems.is_empty() {
+        page.heading("No problem was found.");
+    }
+    page
+}
+
+fn engines(page: &mut Page, machine: &Machine) {
     page.heading("Containers");
     for engine in &machine.engines {
         let state = match (engine.works, engine.gpu_access) {
@@ -47,12 +60,6 @@ pub(super) fn page(machine: &Machine, checkup: &Checkup) -> Page {
     if machine.engines.is_empty() {
         page.row("Engines", "none on PATH");
     }
-    page.section("Notes", &checkup.notes, |page, note| page.paragraph("  - ", note));
-    checkup.problems.iter().for_each(|problem| page.finding("Problem", problem));
-    if checkup.problems.is_empty() {
-        page.heading("No problem was found.");
-    }
-    page
 }
 
 fn system(page: &mut Page, machine: &Machine) {
@@ -80,7 +87,9 @@ fn system(page: &mut Page, machine: &Machine) {
         page.row("Visible GPUs", &format!("CUDA_VISIBLE_DEVICES=\"{devices}\""));
     }
     let absent = if system.wsl.is_some() { "none, as is right under WSL" } else { "not loaded" };
-    page.row("Kernel module", &driver.kernel_module.as_ref().map_or(absent.into(), ToString::to_string));
+    if system.os == Os::Linux {
+        page.row("Kernel module", &driver.kernel_module.as_ref().map_or(absent.into(), ToString::to_string));
+    }
     let parts = [
         driver.version.as_ref().map(ToString::to_string),
         driver.cuda.as_ref().map(|cuda| format!("for CUDA up to {cuda}")),

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use cusweep_binaries::Trial;
 use cusweep_binaries::{Binary, PackageCode};
-use cusweep_kernels::Trial;
 use cusweep_matrix::{Coverage, Evidence, ModuleCounts};
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! What `inspect` prints for a reader.
 
+use cusweep_binaries::Trial;
 use cusweep_binaries::{Binary, PackageCode};
-use cusweep_kernels::Trial;
 use cusweep_matrix::{Coverage, ModuleCounts, Route, Serving};
 use cusweep_reports::one_line;
 use itertools::Itertools;

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use anyhow::Result;
 use cusweep_binaries::Inspection;
-use cusweep_kernels::{EmbeddedPtx, Trial};
+use cusweep_binaries::{EmbeddedPtx, Trial};
 use cusweep_matrix::protocol::{Assembler, PtxJudges};
 use cusweep_matrix::{Arch, Architecture, Cause, Coverage, Route, Serving, architectures};
 use cusweep_packages::{Patience, Store};

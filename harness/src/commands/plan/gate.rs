@@ -24,12 +24,12 @@ struct Script {
 pub(super) fn script(source: &PipelineFile<'_>) -> Result<Option<String>> {
     let (base, annotate) = match source.format {
         // GitHub checks out the merge of the change into its base.
-        Format::Github => ("$(git rev-parse HEAD^1)", "--format github"),
+        Format::Github | Format::Action => ("$(git rev-parse HEAD^1)", "--format github"),
         Format::Gitlab => (
             "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}",
             "--format gitlab --out \"$out/code-quality.json\"",
         ),
-        Format::Slurm => return Ok(None),
+        Format::Slurm | Format::Kubernetes => return Ok(None),
     };
     let runner = &source.pipeline.runners[0];
     let command = [sweep_words(source, runner)?, vec!["--case".into(), CaseFilter::OWN.into()]].concat();

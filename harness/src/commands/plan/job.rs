@@ -13,7 +13,7 @@ use crate::{
 
 const GITHUB_RUNNER: &str = "ubuntu-latest";
 /// The most that GitHub gives a job on its own machines, and the default on both services.
-const SIX_HOURS_IN_MINUTES: u64 = 360;
+pub(super) const SIX_HOURS_IN_MINUTES: u64 = 360;
 const A_YEAR_IN_MINUTES: u64 = 365 * 24 * 60;
 
 pub(super) struct Job<'a> {
@@ -42,7 +42,7 @@ struct Script<'a> {
 
 impl<'a> Job<'a> {
     pub(super) fn new(source: &PipelineFile<'_>, runner: &'a Runner) -> Result<Self> {
-        let is_service = source.format != Format::Slurm;
+        let is_service = matches!(source.format, Format::Github | Format::Gitlab);
         if is_service && runner.gpu && runner.labels.is_empty() {
             refuse!("no label says which machines have its GPU. Add `labels`");
         }
@@ -50,19 +50,20 @@ impl<'a> Job<'a> {
             refuse!("the service would expand the `$` in the label `{label}`. Name the label itself");
         }
         let is_placed = runner.partition.is_some() || !runner.sbatch.is_empty();
-        if !is_service && runner.gpu && !runner.labels.is_empty() && !is_placed {
+        if source.format == Format::Slurm && runner.gpu && !runner.labels.is_empty() && !is_placed {
             refuse!("Slurm reads no labels, and would give it any GPU. Add `partition` or `sbatch`");
         }
         let command = sweep_words(source, runner)?;
         let cache_name = check(&command, runner)?;
         let (cache, words) = (cache(source, runner)?, words::line(&command)?);
         let shard = match source.format {
-            Format::Github => "$CUSWEEP_SHARD",
+            Format::Github | Format::Action => "$CUSWEEP_SHARD",
+            Format::Kubernetes => "$((JOB_COMPLETION_INDEX + 1))",
             Format::Gitlab => "${CI_NODE_INDEX:-1}",
             Format::Slurm => "$SLURM_ARRAY_TASK_ID",
         };
         // A Slurm job has its partition's limit unless it asks for one.
-        let default = if is_service { SIX_HOURS_IN_MINUTES } else { A_YEAR_IN_MINUTES };
+        let default = if source.format == Format::Slurm { A_YEAR_IN_MINUTES } else { SIX_HOURS_IN_MINUTES };
         let (format, minutes) = (source.format, runner.timeout_minutes.unwrap_or(default));
         let script = Script { runner, format, minutes, start: source.start(runner)?, shard, cache, words };
         Ok(Self { runner, script: script.render()?, sbatch: sbatch(runner)?, minutes, cache_name })
@@ -93,7 +94,7 @@ pub(super) fn sweep_words(source: &PipelineFile<'_>, runner: &Runner) -> Result<
 pub(super) fn cache(source: &PipelineFile<'_>, runner: &Runner) -> Result<Option<String>> {
     match &runner.cache {
         Some(folder) => words::path(folder).map(Some),
-        None => Ok((source.format != Format::Slurm).then(|| "\"$PWD/.cusweep-cache\"".into())),
+        None => Ok(source.format.is_service().then(|| "\"$PWD/.cusweep-cache\"".into())),
     }
 }
 

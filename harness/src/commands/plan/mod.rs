@@ -3,12 +3,14 @@
 
 mod gate;
 mod job;
+mod kubernetes;
 mod verdict;
 mod words;
 
 use std::{
     env,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use anyhow::{Context, Result};
@@ -27,11 +29,13 @@ Examples, from the repository's root:
   cusweep plan matrix.toml --format github > .github/workflows/cusweep.yml
   cusweep plan matrix.toml --format gitlab > .gitlab-ci.yml
   cusweep plan matrix.toml --format slurm  > nightly.sh    then: bash nightly.sh
+  cusweep plan matrix.toml --format kubernetes | kubectl apply -f -
 
 The matrix file lists the machines:
   [pipeline]
   setup = 'export PATH=/opt/cusweep/bin:$PATH'
   site  = true               # publish each night to GitHub's or GitLab's pages
+  image = \"registry.example.org/cusweep:1\"    # for Kubernetes
 
   [[runner]]                 # builds and loads, with no GPU
   shards = 3
@@ -64,6 +68,19 @@ enum Format {
     Gitlab,
     /// A script that submits job arrays
     Slurm,
+    /// Indexed Jobs for one night, and the volume for their results
+    #[value(alias = "k8s")]
+    Kubernetes,
+    /// The script of `action.yml`, which comes with this very release
+    #[value(hide = true)]
+    Action,
+}
+
+impl Format {
+    /// Whether a CI service runs it, in a checkout and with a cache of its own.
+    fn is_service(self) -> bool {
+        !matches!(self, Self::Slurm | Self::Kubernetes)
+    }
 }
 
 /// What every part of a pipeline is written from.
@@ -74,6 +91,8 @@ struct PipelineFile<'a> {
     pipeline: &'a Pipeline,
     /// Whether the matrix builds sources that a pull request could change.
     has_sources: bool,
+    /// Tells Kubernetes' jobs and folders from those of other nights.
+    night: SystemTime,
 }
 
 macro_rules! template {
@@ -100,11 +119,17 @@ pub(crate) fn run(Args { matrix, format }: Args) -> Result<Code> {
         pipeline.runners.push(Runner::default());
     }
     pipeline.runners.sort_by_key(|runner| runner.gpu);
+    if format == Format::Kubernetes {
+        kubernetes::adapt(&mut pipeline, !own.is_empty())?;
+    }
     let matrix = &for_jobs(&matrix, format)?;
-    let text = PipelineFile { format, matrix, pipeline: &pipeline, has_sources }
+    let text = PipelineFile { format, matrix, pipeline: &pipeline, has_sources, night: SystemTime::now() }
         .write()
         .with_context(|| matrix.clone())?;
-    if format != Format::Slurm && pipeline.setup.is_none() && pipeline.runners[0].setup.is_none() {
+    if matches!(format, Format::Github | Format::Gitlab)
+        && pipeline.setup.is_none()
+        && pipeline.runners[0].setup.is_none()
+    {
         note("note: the jobs expect cusweep on their PATH. To install it, add `setup` under [pipeline]");
     }
     print_file(&format!("{text}\n"))?;
@@ -113,6 +138,11 @@ pub(crate) fn run(Args { matrix, format }: Args) -> Result<Code> {
 
 impl PipelineFile<'_> {
     fn write(&self) -> Result<String> {
+        if self.format == Format::Action && !self.has_sources {
+            refuse!(
+                "it builds nothing of yours, so no pull request can break it. Add a [[kernel]] or a [[build]]"
+            );
+        }
         let job = |runner| {
             Job::new(self, runner).with_context(|| match runner.line {
                 0 => "the default runner".to_owned(),
@@ -133,13 +163,19 @@ impl PipelineFile<'_> {
             Format::Github => Github { heading, jobs, verdict, schedule, gate, has_site }.render(),
             Format::Gitlab => Gitlab { heading, jobs, verdict, gate, has_site }.render(),
             Format::Slurm => Slurm { heading, jobs, verdict, matrix }.render(),
+            Format::Kubernetes => return kubernetes::manifests(self, heading, jobs, verdict),
+            Format::Action => Ok(format!("{gate}\nexit \"$status\"")),
         }?)
     }
 
     /// The commands that begin a job on `runner`.
     fn start(&self, runner: &Runner) -> Result<String> {
         let setup = self.pipeline.setup.iter().chain(&runner.setup).collect();
-        let out = if self.format == Format::Slurm { "$2" } else { "cusweep-ci" };
+        let out = match self.format {
+            Format::Slurm => "$2".into(),
+            Format::Kubernetes => kubernetes::folder(self.night),
+            _ => "cusweep-ci".into(),
+        };
         Ok(Start { setup, out }.render()?)
     }
 }
@@ -149,10 +185,10 @@ impl PipelineFile<'_> {
 #[template(path = "start.sh", escape = "none")]
 struct Start<'a> {
     setup: Vec<&'a String>,
-    out: &'a str,
+    out: String,
 }
 
-/// A CI job starts in the root of a checkout that may lie anywhere. Slurm's starts where it was submitted.
+/// A CI job starts in the root of a checkout that may lie anywhere, and so does a pod. Slurm's starts where it was submitted.
 fn for_jobs(path: &Path, format: Format) -> Result<String> {
     if !path.is_file() {
         refuse!("the jobs read {} again, so it cannot be a pipe. Save it as a file", path.display());

@@ -7,7 +7,7 @@ use askama::Template;
 use cusweep_matrix::fleet::{Pipeline, Runner};
 use itertools::Itertools;
 
-use super::{Format, PipelineFile, words};
+use super::{Format, PipelineFile, kubernetes, words};
 use crate::commands::compare;
 
 const BASELINE: &str = "baseline";
@@ -18,6 +18,8 @@ const BASELINE: &str = "baseline";
 struct Script<'a> {
     start: String,
     baseline: String,
+    /// Where the scheduler starts it at once: the jobs to wait for, and for how many seconds.
+    wait: Option<(String, u64)>,
     has_site: bool,
     /// The flag, after a space.
     prices: String,
@@ -58,7 +60,12 @@ pub(super) fn script(source: &PipelineFile<'_>) -> Result<String> {
     let prices = pipeline.prices.as_deref().map(beside_matrix).transpose()?;
     let script = Script {
         start: source.start(&runners[0])?,
-        baseline: beside_matrix(pipeline.baseline.as_deref().unwrap_or(BASELINE))?,
+        baseline: match &pipeline.baseline {
+            None if source.format == Format::Kubernetes => format!("{}/{BASELINE}", kubernetes::RESULTS),
+            named => beside_matrix(named.as_deref().unwrap_or(BASELINE))?,
+        },
+        wait: (source.format == Format::Kubernetes)
+            .then(|| (jobs(&|_| true), kubernetes::seconds_to_wait(pipeline))),
         has_site: pipeline.site,
         prices: prices.map(|file| format!(" --prices {file}")).unwrap_or_default(),
         options: compare_options(pipeline, &[])?,

@@ -89,7 +89,8 @@ pub(super) fn judge(
     }
     // Every pair of a toolkit and a driver that could fit knows one of these targets.
     for record in sweep(scratch, &["--dir", dirs, "--arch", "70,75", "--driver", &folders.join(",")])? {
-        let Some(loaded) = record.driver.filter(|_| record.outcome.status() != Status::Skipped) else {
+        let Some(loaded) = record.driver.clone().filter(|_| record.outcome.status() != Status::Skipped)
+        else {
             continue;
         };
         let version = loaded.version.context("a driver has no version")?;

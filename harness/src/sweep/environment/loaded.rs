@@ -6,8 +6,8 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use cusweep_binaries::Site;
+use cusweep_binaries::{EmbeddedPtx, Trial};
 use cusweep_compat::environment::{self, Distribution, Environment, JudgedEnvironment, load_orders};
-use cusweep_kernels::{EmbeddedPtx, Trial};
 use cusweep_matrix::loading::Loading;
 use cusweep_matrix::protocol::{Job, Layout, StackFiles};
 use cusweep_matrix::{Arch, Coverage, Outcome, PlannedStack};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use cusweep_binaries::inspect;
+use cusweep_binaries::{EmbeddedPtx, Trial};
 use cusweep_compat::{Release, Setup, inspected_outcome};
-use cusweep_kernels::{EmbeddedPtx, Trial};
 use cusweep_matrix::protocol::Versions;
 use cusweep_matrix::{Case, Cause, Framework, Outcome, Route, Stack, Stage, Status, Version, Wheel};
 

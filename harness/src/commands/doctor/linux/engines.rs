@@ -4,8 +4,8 @@ use cusweep_advice::diagnosis::machine::ContainerEngine;
 use cusweep_containers::{ENGINES, EngineKind, GpuRefused};
 use cusweep_matrix::Gpu;
 
-use super::ask::{ask, on_path};
-use super::privacy::Privacy;
+use crate::commands::doctor::ask::{ask, on_path};
+use crate::commands::doctor::privacy::Privacy;
 use crate::{probe::Prober, sweep::engine, threads};
 
 pub(super) fn describe(gpu: Option<&Gpu>, on_host: &Prober<'_>, privacy: &Privacy) -> Vec<ContainerEngine> {

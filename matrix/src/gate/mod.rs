@@ -1,9 +1,12 @@
 //! Judging a run's requirements on its records.
 
+mod index;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
+use self::index::StackIndex;
 use crate::{
     Case, CaseFilter, CaseKind, Evidence, Manifest, PlannedStack, Record, Requirement, Route, Status,
     Verdict, axis::ARCH, limits,
@@ -52,7 +55,11 @@ impl Gate {
         }
         let combinations = limits::total(manifest.plan.require.iter().map(Requirement::count));
         let most_reasons = MOST_REASONS.div_ceil(combinations);
-        let run = JudgedRun { manifest, by_stack, is_part: manifest.plan.shard.is_some(), most_reasons };
+        let of_stack =
+            |id: &str| by_stack.get(id).into_iter().flat_map(|cases| cases.values().flatten().copied());
+        let index = StackIndex::new(manifest, of_stack);
+        let run =
+            JudgedRun { manifest, index, by_stack, is_part: manifest.plan.shard.is_some(), most_reasons };
         for requirement in manifest.plan.require.iter().flat_map(Requirement::combinations) {
             let (reasons, more) = match run.shortfalls(&requirement) {
                 Some(found) => found,
@@ -75,6 +82,7 @@ impl Gate {
 
 struct JudgedRun<'a> {
     manifest: &'a Manifest,
+    index: StackIndex<'a>,
     by_stack: HashMap<&'a str, ByCase<'a>>,
     /// Other hosts may hold what this run lacks.
     is_part: bool,
@@ -85,7 +93,7 @@ impl JudgedRun<'_> {
     /// The first reasons, and how many more there are. `None` if the requirement speaks of nothing in this run.
     fn shortfalls(&self, wanted: &Requirement) -> Option<(Vec<String>, usize)> {
         let (mut matched, mut reasons, mut more) = (false, Vec::new(), 0);
-        for stack in &self.manifest.plan.stacks {
+        for &stack in self.index.candidates(wanted) {
             let packages = self.manifest.packages.get(&stack.id).map_or(&[][..], Vec::as_slice);
             let covers = |record| wanted.covers_stack(stack, packages, record);
             let asked =

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io, process::Command};
 
-use cusweep_binaries::{Binary, Inspection, PtxEntry, ptx_texts};
-use cusweep_compat::published::toolkit;
+use cusweep_compat::published::{Toolkit, toolkit, toolkits};
 use cusweep_matrix::protocol::{Assembler, PtxJudges};
 use cusweep_matrix::{Arch, Cause, Coverage, Evidence, Outcome, Route, Stage, Status, Version, sha256_of};
 
-use crate::compile::assembler_for;
+use crate::{Binary, Inspection, PtxEntry, ptx_texts};
 
+/// The last toolkits of their major versions, which between them know sm_35 to sm_121.
+pub const ASSEMBLERS: [[u32; 2]; 2] = [[11, 8], [12, 9]];
 /// How many entries of each kind are tried.
 const SAMPLE: usize = 3;
 /// A larger entry takes `ptxas` seconds, so one is tried only where its kind has no other.
@@ -98,6 +99,15 @@ impl EmbeddedPtx {
             )),
         })
     }
+}
+
+/// The toolkit whose `ptxas` knows `target` and takes PTX of this `version`.
+pub fn assembler_for(target: Arch, version: Option<&Version>) -> Option<Version> {
+    let usual = ASSEMBLERS.iter().filter_map(|parts| toolkit(&Version::new(parts)));
+    let fits = |row: &&Toolkit| {
+        target.facts().is_some_and(|it| it.is_known_to(&row.cuda)) && version <= Some(&row.ptx_isa)
+    };
+    Some(usual.chain(toolkits().last()).find(fits)?.cuda.clone())
 }
 
 /// Entries with kernels, spread from the largest of the quick ones down. It is never empty.

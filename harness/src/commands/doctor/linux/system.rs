@@ -3,9 +3,11 @@
 use std::{env, fs, path::Path};
 
 use cusweep_advice::diagnosis::machine::System;
+use cusweep_compat::published::Os;
 use cusweep_matrix::Version;
 
-use super::{ask::ask, privacy::Privacy};
+use crate::commands::doctor::ask::{ask, first_version};
+use crate::commands::doctor::privacy::Privacy;
 use crate::files::entries;
 
 const NVIDIA: &str = "0x10de";
@@ -13,10 +15,6 @@ const DISPLAY_CLASS: &str = "0x03";
 
 fn read(path: &Path) -> String {
     fs::read_to_string(path).unwrap_or_default().trim().to_owned()
-}
-
-pub(super) fn first_version(text: &str) -> Option<Version> {
-    text.split([' ', ',', '\n']).filter(|word| word.contains('.')).find_map(|word| word.parse().ok())
 }
 
 pub(super) fn kernel_module(root: &Path) -> Option<Version> {
@@ -41,6 +39,7 @@ pub(super) fn describe(root: &Path, privacy: &Privacy) -> System {
     let name = release.lines().find_map(|line| line.strip_prefix("PRETTY_NAME=")).unwrap_or("Linux");
     let kernel = read(&root.join("proc/sys/kernel/osrelease"));
     System {
+        os: Os::Linux,
         name: format!("{} on {}", name.trim_matches('"'), env::consts::ARCH),
         // WSL1 plays a kernel that ends in `-Microsoft`. WSL2 has a real one, perhaps built by the user.
         wsl: if kernel.ends_with("-Microsoft") {

@@ -5,7 +5,7 @@ use cusweep_advice::diagnosis::machine::KernelRun;
 use cusweep_matrix::protocol::{Job, JobGpus, Layout, StackFiles};
 use cusweep_matrix::{Cell, Driver, Gpu, Hardware, Outcome, Stage, Status, Version};
 
-use super::{libraries::Found, privacy::Privacy};
+use crate::commands::doctor::{libraries::Found, privacy::Privacy};
 use crate::probe::{Place, Prober};
 use crate::threads;
 

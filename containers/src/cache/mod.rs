@@ -1,12 +1,15 @@
 //! The folder of unpacked packages. An entry appears whole, by a rename, or not at all.
 
+mod bound;
+mod lease;
+
 use std::{
     env, fs, io,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, anyhow};
-use cusweep_matrix::{Package, PackageSource};
+use cusweep_matrix::{InputError, Package, PackageSource};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
@@ -18,11 +21,18 @@ const STAGING: &str = "staging";
 const VERDICTS: &str = "verdicts";
 const LOCKS: &str = "locks";
 const IN_USE: &str = "in-use.lock";
+/// uv's own cache. Unlike an entry, it grows.
+const UV: &str = "wheel_uv-cache";
+/// How the names of the environments that are linked into it begin.
+const ENVIRONMENTS: &str = "wheel_environments-";
 const RECEIPT: &str = "cusweep.json";
 
 #[derive(Debug, Clone)]
 pub struct Cache {
     root: PathBuf,
+    /// `CUSWEEP_CACHE_MAX`, in bytes.
+    bound: Option<u64>,
+    is_only_read: bool,
 }
 
 /// A package that a client offers.
@@ -49,7 +59,36 @@ impl Cache {
                 .context("there is no home folder. Set CUSWEEP_CACHE to a folder")?
                 .join("cusweep"),
         };
-        Ok(Self { root })
+        Ok(Self { root, bound: Self::bound()?, is_only_read: false })
+    }
+
+    /// The most bytes that the user lets the cache hold.
+    pub fn bound() -> Result<Option<u64>, InputError> {
+        let typed = env::var_os("CUSWEEP_CACHE_MAX").unwrap_or_default();
+        let parse = |typed| {
+            Self::parse_size(typed).map_err(|error| InputError(format!("CUSWEEP_CACHE_MAX: {error}")))
+        };
+        Some(typed.to_string_lossy().trim()).filter(|typed| !typed.is_empty()).map(parse).transpose()
+    }
+
+    /// A number needs its unit, since 10 is seldom meant as bytes.
+    pub fn parse_size(typed: &str) -> Result<u64, InputError> {
+        let typed = typed.trim();
+        let size = typed.parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64());
+        size.filter(|&bytes| bytes == 0 || typed.ends_with(char::is_alphabetic)).ok_or_else(|| {
+            let typed = cusweep_matrix::input::quoted(typed);
+            InputError(format!("{typed} is not a size. Write one with its unit, such as 10GiB or 500MB"))
+        })
+    }
+
+    /// For work with no network, which could not get back what was evicted.
+    pub fn without_bound(self) -> Self {
+        Self { bound: None, ..self }
+    }
+
+    /// For a look that leaves no trace.
+    pub fn only_read(self) -> Self {
+        Self { bound: None, is_only_read: true, ..self }
     }
 
     pub fn root(&self) -> &Path {
@@ -58,7 +97,7 @@ impl Cache {
 
     /// Keeps `clean` away. A cache that cannot be written needs no guard, and may still be read.
     pub fn hold(&self) -> Option<Lock> {
-        fs::create_dir_all(&self.root).ok()?;
+        (!self.is_only_read).then(|| fs::create_dir_all(&self.root).ok())??;
         lock::wait(&self.root.join(IN_USE), Mode::Shared, || ()).ok()
     }
 
@@ -105,6 +144,7 @@ impl Cache {
 
     /// The folder of an image that was pulled for an engine with no store of its own.
     pub fn find_image(&self, name: &str) -> Option<PathBuf> {
+        self.lease(&image_entry(name)).ok()?;
         Some(self.root.join(PACKAGES).join(image_entry(name))).filter(|folder| folder.is_dir())
     }
 
@@ -119,12 +159,14 @@ impl Cache {
         fill: impl FnOnce(&Path) -> Result<PathBuf>,
     ) -> Result<PathBuf> {
         let unwritable = || self.unwritable();
+        self.lease(name)?;
         if let Some(folder) = find() {
             return Ok(folder);
         }
         for part in [PACKAGES, STAGING, LOCKS] {
             fs::create_dir_all(self.root.join(part)).with_context(unwritable)?;
         }
+        self.take_turn()?;
         let _lock = lock::wait(&self.root.join(LOCKS).join(name), Mode::Exclusive, || ())?;
         if let Some(folder) = find() {
             return Ok(folder);
@@ -135,7 +177,7 @@ impl Cache {
         fs::create_dir_all(&staging).with_context(unwritable)?;
         let scratch = tempfile::tempdir_in(&staging).with_context(unwritable)?;
         let entry = self.root.join(PACKAGES).join(name);
-        let inserted = fill(scratch.path()).and_then(|folder| {
+        let inserted = self.while_growing(|| fill(scratch.path())).and_then(|folder| {
             remove(&entry).and_then(|()| fs::rename(folder, &entry)).with_context(unwritable)
         });
         let _ = fs::remove_dir_all(&staging);
@@ -144,20 +186,22 @@ impl Cache {
 
     /// The folder for the compilers' verdicts under `scope`, if the cache can be written.
     pub fn verdicts(&self, scope: &str) -> Option<PathBuf> {
-        let folder =
-            self.root.join(VERDICTS).join(format!("compiled_{}", hex::encode(&Sha256::digest(scope)[..12])));
+        let name = format!("compiled_{}", hex::encode(&Sha256::digest(scope)[..12]));
+        self.lease(&name).ok()?;
+        let folder = self.root.join(VERDICTS).join(name);
         fs::create_dir_all(&folder).ok()?;
         folder.canonicalize().ok()
     }
 
     /// uv's own cache, and a folder on the same disk that lasts for one command. uv links its files into that.
     pub fn for_environments(&self) -> Result<(PathBuf, tempfile::TempDir)> {
-        let (own, staging) = (self.root.join(PACKAGES).join("wheel_uv-cache"), self.root.join(STAGING));
+        self.lease(UV)?;
+        let (own, staging) = (self.root.join(PACKAGES).join(UV), self.root.join(STAGING));
         let make = || -> io::Result<_> {
             [&own, &staging].into_iter().try_for_each(fs::create_dir_all)?;
             Ok((
                 own.clone(),
-                tempfile::Builder::new().prefix("wheel_environments-").tempdir_in(staging.canonicalize()?)?,
+                tempfile::Builder::new().prefix(ENVIRONMENTS).tempdir_in(staging.canonicalize()?)?,
             ))
         };
         make().with_context(|| self.unwritable())
@@ -261,7 +305,7 @@ mod tests {
     #[test]
     fn a_failed_or_damaged_entry_is_absent_and_is_made_again() {
         let root = tempfile::tempdir().unwrap();
-        let cache = Cache { root: root.path().into() };
+        let cache = Cache { root: root.path().into(), bound: None, is_only_read: false };
         assert!(cache.get_or_insert(&package(), |_| Err(anyhow!("no network"))).is_err());
         assert!(cache.entries().is_empty());
 
@@ -275,7 +319,7 @@ mod tests {
     #[test]
     fn cleaning_waits_for_sweeps_and_spares_other_files() {
         let root = tempfile::tempdir().unwrap();
-        let cache = Cache { root: root.path().into() };
+        let cache = Cache { root: root.path().into(), bound: None, is_only_read: false };
         insert(&cache);
         let foreign = root.path().join(PACKAGES).join("mine");
         fs::create_dir(&foreign).unwrap();
