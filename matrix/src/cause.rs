@@ -46,6 +46,11 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// Whether a compiler only lacks the target or the instruction, as it will each time that it is asked.
+    pub fn is_compilers_limit(self) -> bool {
+        matches!(self, Self::CompilerArchUnsupported | Self::FeatureUnsupported)
+    }
+
     /// Whether this is a defect rather than a plain incompatibility. A sweep that sees one exits 1.
     pub fn is_defect(self) -> bool {
         matches!(self, Self::WrongResult | Self::KnownDefect | Self::Crash | Self::Timeout | Self::Unknown)

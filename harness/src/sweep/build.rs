@@ -1,6 +1,7 @@
 //! The phase that needs no GPU: compiling for each target, and loading the libraries.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use cusweep_matrix::protocol::Job;
@@ -21,6 +22,19 @@ pub(super) struct Batch<'a> {
     cells: Vec<Cell>,
     /// The targets whose code a GPU will run.
     keep: Vec<Arch>,
+    _tally: Arc<Tally<'a>>,
+}
+
+/// Tells a stack's verdicts when its last batch has ended, long before a large sweep does.
+struct Tally<'a>(&'a Ledger<'a>);
+
+impl Drop for Tally<'_> {
+    fn drop(&mut self) {
+        let [pass, fail] = self.0.verdicts();
+        if pass + fail > 0 {
+            self.0.progress().note(&format!("{}: {pass} pass, {fail} fail, with no GPU", self.0.stack.id));
+        }
+    }
 }
 
 /// Deals the stack's targets out to at most `pieces` probes.
@@ -36,8 +50,9 @@ pub(super) fn batches<'a>(ledger: &'a Ledger<'a>, installed: &'a Installed, piec
             cases.push(&cell.case);
         }
     }
+    let tally = Arc::new(Tally(ledger));
     let mut batches: Vec<_> = (0..pieces.min(by_target.len()))
-        .map(|_| Batch { ledger, installed, cells: Vec::new(), keep: Vec::new() })
+        .map(|_| Batch { ledger, installed, cells: Vec::new(), keep: Vec::new(), _tally: Arc::clone(&tally) })
         .collect();
     for (index, (arch, mut cases)) in by_target.into_iter().enumerate() {
         let batch = &mut batches[index % pieces];
@@ -53,8 +68,8 @@ pub(super) fn batches<'a>(ledger: &'a Ledger<'a>, installed: &'a Installed, piec
 }
 
 pub(super) fn build(batch: &Batch<'_>, sweep: &Sweep<'_>) -> Result<()> {
-    let Sweep { args: _, fetcher: _, prober, .. } = sweep;
-    let Batch { ledger, installed, cells, keep } = batch;
+    let Sweep { prober, .. } = sweep;
+    let Batch { ledger, installed, cells, keep, .. } = batch;
     let targets: BTreeSet<_> = cells.iter().filter_map(|cell| cell.arch).collect();
     ledger.progress().status(&match joined(targets) {
         targets if targets.is_empty() => format!("loading {}", ledger.stack.id),
@@ -75,5 +90,10 @@ pub(super) fn build(batch: &Batch<'_>, sweep: &Sweep<'_>) -> Result<()> {
             steps,
         },
     };
-    prober.run_steps(&place, job, cells, &mut |cell, outcome, log| ledger.record(cell, outcome, log))
+    prober.run_steps(&place, job, cells, &mut |cell, outcome, log| {
+        // Those that only build code for a GPU come again in each sweep.
+        let reuse = installed.reuse.as_ref().filter(|_| ledger.is_open(cell));
+        reuse.inspect(|reuse| reuse.keep(cell, &outcome));
+        ledger.record(cell, outcome, log)
+    })
 }

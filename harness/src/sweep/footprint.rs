@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use cusweep_containers::Cache;
-use cusweep_matrix::{Component, HostCompiler, PackageSource, Plan, PlannedStack, Stack, Version};
+use cusweep_kernels::assemblers_wanted;
+use cusweep_matrix::{Arch, Component, HostCompiler, PackageSource, Plan, PlannedStack, Stack, Version};
 use cusweep_packages::{PackageSize, Store, nvcc_package, wheel_name};
 use itertools::Itertools;
 
 use super::{nvcc::Needs, own_files::Paths};
-use crate::output::{counted, listed};
+use crate::output::{counted, joined};
 
 pub(super) const MB: u64 = 1_000_000;
 /// The megabytes to download on x86-64, as the indexes give them, with what each depends on: CUDA 12.6 and 13.0,
@@ -40,12 +41,13 @@ pub(super) struct Footprint {
 /// Reads each of the user's sources once, for all stacks.
 pub(super) struct Footprints<'a> {
     paths: &'a Paths,
+    targets: &'a [Arch],
     needs: BTreeMap<String, Needs>,
 }
 
 impl<'a> Footprints<'a> {
-    pub(super) fn new(paths: &'a Paths) -> Self {
-        Self { paths, needs: BTreeMap::new() }
+    pub(super) fn new(plan: &'a Plan, paths: &'a Paths) -> Self {
+        Self { paths, targets: &plan.arch, needs: BTreeMap::new() }
     }
 
     pub(super) fn of(&mut self, stack: &PlannedStack) -> Result<Footprint> {
@@ -66,8 +68,16 @@ impl<'a> Footprints<'a> {
         if tried.contains(&Component::Nvcc) {
             self.add_toolchain(stack, &mut found)?;
         }
-        if let Stack::Packages { cuda, cudnn } = &stack.stack {
+        if let Stack::Packages { cuda, cudnn } = &stack.stack
+            && tried.iter().any(|&it| it != Component::Nvcc)
+        {
             found.add_libraries(cuda, cudnn.as_ref(), &tried);
+            // Which ones a major version borrows depends on the release that it comes to.
+            if tried.contains(&Component::Nvrtc) && stack.driver.is_none() && cuda.parts().len() > 1 {
+                for minor in assemblers_wanted(cuda, self.targets) {
+                    found.add_wheel("ptxas", wheel_name("cuda-nvcc", minor.major()), &minor);
+                }
+            }
         }
         Ok(found)
     }
@@ -136,65 +146,74 @@ impl Footprint {
         }
     }
 
+    fn add_wheel(&mut self, kind: &'static str, name: String, version: &Version) {
+        let is_in = has_release(PackageSource::Wheel, name.clone(), version);
+        self.add_sized(kind, &name, version, is_in);
+    }
+
+    fn add_sized(
+        &mut self,
+        kind: &'static str,
+        name: &str,
+        version: &Version,
+        is_in: impl Fn(&Store) -> bool + 'static,
+    ) {
+        match PackageSize::of(name, version) {
+            Some(size) => self.add(kind, format!("{name} {version}"), size, is_in),
+            None => _ = self.untold.insert(kind),
+        }
+    }
+
     fn add_libraries(&mut self, cuda: &Version, cudnn: Option<&Version>, tried: &BTreeSet<Component>) {
         let has = |parts: &[Component]| parts.iter().any(|it| tried.contains(it));
-        let cudnn = cudnn.filter(|_| has(&[Component::Cudnn, Component::Framework]));
-        let mut wheels = Vec::new();
-        if PackageSource::of_cuda(cuda) == PackageSource::Wheel {
-            // cuBLAS counts its own versions, but for CUDA 12.
-            let cublas = match cuda.parts() {
-                [11, 7, ..] => Version::new(&[11, 10]),
-                _ => cuda.truncated(if cuda.major() == 12 { 2 } else { 1 }),
-            };
-            let uses_cublas = has(&[Component::Cublas, Component::Cudnn, Component::Framework]);
-            wheels.extend(
-                tried.iter().any(|&it| it != Component::Nvcc).then(|| ("NVRTC", "cuda-nvrtc", cuda.clone())),
-            );
-            wheels.extend(uses_cublas.then_some(("cuBLAS", "cublas", cublas)));
-            wheels.extend(has(&[Component::Nccl]).then(|| ("NCCL", "nccl", Version::new(&[2]))));
-        } else if let Some(size) =
-            PackageSize::of("cudatoolkit", cuda).filter(|_| tried.iter().any(|&it| it != Component::Nvcc))
-        {
-            self.add(
-                "whole toolkits",
-                cuda,
-                size,
-                has_release(PackageSource::Conda, "cudatoolkit".into(), cuda),
-            );
-        }
-        match cudnn {
+        let wheel = |stem| wheel_name(stem, cuda.major());
+        match cudnn.filter(|_| has(&[Component::Cudnn, Component::Framework])) {
             Some(cudnn) if PackageSource::of_cudnn(cuda, cudnn) == PackageSource::Conda => {
-                self.add("cuDNN", format!("{cudnn} {cuda}"), about(OLD_CUDNN), |_| false)
+                let (cuda, cudnn) = (cuda.clone(), cudnn.clone());
+                let release = format!("{cudnn} {cuda}");
+                self.add("cuDNN", release, about(OLD_CUDNN), move |store| store.cudnn(&cuda, &cudnn).is_ok());
             }
-            _ => wheels.extend(cudnn.map(|cudnn| ("cuDNN", "cudnn", cudnn.clone()))),
+            Some(cudnn) => self.add_wheel("cuDNN", wheel("cudnn"), cudnn),
+            None => {}
         }
-        for (kind, stem, version) in wheels {
-            let name = wheel_name(stem, cuda.major());
-            match PackageSize::of(&name, &version) {
-                Some(size) => self.add(
-                    kind,
-                    format!("{name} {version}"),
-                    size,
-                    has_release(PackageSource::Wheel, name, &version),
-                ),
-                None => _ = self.untold.insert(kind),
-            }
+        if PackageSource::of_cuda(cuda) == PackageSource::Conda {
+            let is_in = has_release(PackageSource::Conda, "cudatoolkit".into(), cuda);
+            return self.add_sized("whole toolkits", "cudatoolkit", cuda, is_in);
+        }
+        self.add_wheel("NVRTC", wheel("cuda-nvrtc"), cuda);
+        if has(&[Component::Nccl]) {
+            self.add_wheel("NCCL", wheel("nccl"), &Version::new(&[2]));
+        }
+        if has(&[Component::Cublas, Component::Cudnn, Component::Framework]) {
+            // cuBLAS counts its own versions, which from CUDA 12 on stay near the toolkit's.
+            let own = match cuda.parts() {
+                [11, 7, ..] => Version::new(&[11, 10]),
+                _ => cuda.truncated(if cuda.major() == 11 { 1 } else { 2 }),
+            };
+            let cuda = cuda.clone();
+            let is_in =
+                move |store: &Store| store.cuda(&cuda).and_then(|it| store.cublas(&cuda, &it)).is_ok();
+            self.add_sized("cuBLAS", &wheel("cublas"), &own, is_in);
         }
     }
 
-    /// The bytes of the cache that it takes with its largest download beside it, if all of its parts are known.
-    pub(super) fn at_most(&self) -> Option<u64> {
-        self.untold.is_empty().then(|| self.peak(PackageSize::on_disk))
-    }
-
-    /// The same for the parts that are known, and with no guess at what they unpack to.
-    pub(super) fn at_least(&self) -> u64 {
-        self.peak(|size| size.unpacked.unwrap_or(size.download))
-    }
-
-    fn peak(&self, on_disk: fn(PackageSize) -> u64) -> u64 {
+    /// The bytes that its known parts take in the cache, with the largest download beside them and some to spare.
+    fn peak(&self) -> u64 {
         let sizes = || self.parts.iter().map(|part| part.size);
-        (sizes().map(on_disk).sum::<u64>() + sizes().map(|size| size.download).max().unwrap_or(0)) * MB
+        let download = sizes().map(|size| size.download).max().unwrap_or(0);
+        (sizes().map(PackageSize::on_disk).sum::<u64>() + download) * (MB + MB / 20)
+    }
+
+    /// The same, if all of its parts are known.
+    pub(super) fn at_most(&self) -> Option<u64> {
+        self.untold.is_empty().then(|| self.peak())
+    }
+
+    /// With the smallest download as the last, and no guess at what a part unpacks to.
+    pub(super) fn at_least(&self) -> u64 {
+        let sizes = || self.parts.iter().map(|part| part.size);
+        let download = sizes().map(|size| size.download).min().unwrap_or(0);
+        (sizes().map(|size| size.unpacked.unwrap_or(size.download)).sum::<u64>() + download) * MB
     }
 }
 
@@ -205,23 +224,26 @@ pub(super) fn bound_for(bytes: u64) -> u64 {
 
 /// A paragraph on the download and the disk.
 pub(super) fn describe(plan: &Plan, paths: &Paths) -> Result<String> {
-    let (store, mut footprints) = (Store::only_read(), Footprints::new(paths));
+    let (store, mut footprints) = (Store::only_read(), Footprints::new(plan, paths));
     let (mut parts, mut untold, mut largest) = (BTreeMap::new(), BTreeSet::new(), 0);
     for stack in &plan.stacks {
         let found = footprints.of(stack)?;
-        largest = found.peak(PackageSize::on_disk).max(largest);
+        largest = found.peak().max(largest);
         untold.extend(found.untold);
         for Part { kind, release, size, is_in } in found.parts {
             parts.entry((kind, release)).or_insert_with(|| (size, is_in(&store)));
         }
     }
-    let besides = if untold.is_empty() { String::new() } else { format!(", besides {}", listed(untold, 3)) };
+    let mut besides = String::new();
+    if !untold.is_empty() {
+        besides = format!("Not counted, since their size is not known beforehand: {}\n", joined(untold));
+    }
     let absent =
         Vec::from_iter(parts.iter().filter(|(_, (_, is_cached))| !is_cached).map(|(key, it)| (&key.0, it.0)));
     let download = |parts: &[(_, PackageSize)]| parts.iter().map(|(_, size)| size.download).sum::<u64>();
     let mut text = match absent.is_empty() {
-        true => format!("\nDownload: nothing{besides}\n"),
-        false => format!("\nDownload: about {} MB{besides}\n", download(&absent)),
+        true => "\nDownload: nothing\n".to_owned(),
+        false => format!("\nDownload: about {} MB\n", download(&absent)),
     };
     for alike in absent.chunk_by(|a, b| a.0 == b.0) {
         text +=
@@ -231,8 +253,8 @@ pub(super) fn describe(plan: &Plan, paths: &Paths) -> Result<String> {
         let [all, new] =
             [parts.values().map(|it| it.0).collect_vec(), absent.iter().map(|it| it.1).collect()]
                 .map(|sizes| sizes.into_iter().map(PackageSize::on_disk).sum::<u64>());
-        text += &format!("Disk: about {all} MB of cache{besides}, of which {new} MB are new\n");
-        text += &format!("  Stack by stack, it fits in CUSWEEP_CACHE_MAX={}MiB\n", bound_for(largest));
+        text += &format!("Disk: about {all} MB of cache, of which {new} MB are new\n");
+        text += &format!("  Stack by stack: about CUSWEEP_CACHE_MAX={}MiB\n", bound_for(largest));
     }
-    Ok(text)
+    Ok(text + &besides)
 }

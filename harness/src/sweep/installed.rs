@@ -12,6 +12,7 @@ use itertools::Itertools;
 use super::fetcher::{Fetcher, usable};
 use super::ledger::Ledger;
 use super::resolve::{needs, note_version};
+use super::reuse::Reuse;
 use crate::probe::Place;
 
 #[derive(Default)]
@@ -23,6 +24,7 @@ pub(super) struct Installed {
     pub(super) driver: Option<DriverFiles>,
     pub(super) framework: Option<FrameworkFiles>,
     pub(super) place: Place,
+    pub(super) reuse: Option<Reuse>,
 }
 
 impl Installed {

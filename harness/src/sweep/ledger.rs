@@ -1,5 +1,7 @@
 //! The cells of one stack that are still owed a record. A cell leaves the ledger only with one.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use anyhow::Result;
 use cusweep_compat::environment::PackageOutcome;
 use cusweep_matrix::protocol::Versions;
@@ -13,6 +15,8 @@ pub(super) struct Ledger<'a> {
     pub(super) stack: &'a PlannedStack,
     pub(super) label: StackLabel,
     cells: Vec<Cell>,
+    /// How many have passed, and how many have failed.
+    verdicts: [AtomicUsize; 2],
     recorder: &'a Recorder<'a>,
 }
 
@@ -34,7 +38,7 @@ impl<'a> Ledger<'a> {
         };
         let framework = stack.stack.framework().map(ToString::to_string);
         let label = StackLabel { id: stack.id.clone(), versions, framework, ..StackLabel::default() };
-        Self { stack, label, cells, recorder }
+        Self { stack, label, cells, verdicts: Default::default(), recorder }
     }
 
     /// Takes out the cells whose case passes `test`, for a phase that has a label of its own.
@@ -52,6 +56,15 @@ impl<'a> Ledger<'a> {
 
     pub(super) fn is_settled(&self) -> bool {
         self.cells.is_empty()
+    }
+
+    pub(super) fn is_open(&self, cell: &Cell) -> bool {
+        self.cells.contains(cell)
+    }
+
+    /// The passes and the failures so far.
+    pub(super) fn verdicts(&self) -> [usize; 2] {
+        self.verdicts.each_ref().map(|count| count.load(Ordering::Relaxed))
     }
 
     /// The open cells whose case passes `test`.
@@ -73,7 +86,10 @@ impl<'a> Ledger<'a> {
     /// Records a probe's answer, if it is to one of the open cells. Probes share the ledger, and
     /// each has cells of its own, so the cell is not struck off.
     pub(super) fn record(&self, cell: &Cell, outcome: Outcome, log: Option<String>) -> Result<()> {
-        if self.cells.contains(cell) {
+        if self.is_open(cell) {
+            if outcome.evidence().is_some() {
+                self.verdicts[usize::from(outcome.cause().is_some())].fetch_add(1, Ordering::Relaxed);
+            }
             self.progress().cell_done();
             self.recorder.record(&self.label, (cell, None), self.stack.case(&cell.case), outcome, log)
         } else {

@@ -31,6 +31,7 @@ pub(crate) mod ranges;
 mod recorder;
 pub(crate) mod request;
 mod resolve;
+mod reuse;
 mod sources;
 mod unproven;
 mod waves;
@@ -95,7 +96,7 @@ pub(crate) fn carry_out(
     locking.bind(plan, &folder)?;
     devices::describe(&host.hardware);
 
-    let filled = fill(args, open_cells(plan, &host, open), &host, &folder, &locking, &program);
+    let filled = fill(args, plan, open, &host, &folder, &locking, &program);
     let locked = locking.save(plan, &folder);
     if interrupt::signal().is_some() {
         note(&format!("Interrupted. To resume, repeat the command with --out {}", folder.shown.display()));
@@ -120,15 +121,17 @@ fn open_cells<'a>(
     with_cells.filter(|(_, cells)| !cells.is_empty()).collect()
 }
 
-/// Gives each of their cells a record.
+/// Gives each open cell a record.
 fn fill(
     args: &SweepArgs,
-    open: Vec<(&PlannedStack, Vec<Cell>)>,
+    plan: &Plan,
+    open: Option<OpenCells>,
     host: &Host,
     folder: &RunFolder,
     locking: &Locking,
     program: &Path,
 ) -> Result<()> {
+    let open = open_cells(plan, host, open);
     let (gpus, work) = (&host.hardware.gpus, &folder.work());
     let on_host =
         Prober { engine: &Engine::process(), program, work, run_folder: None, timeout: args.timeout };
@@ -148,7 +151,7 @@ fn fill(
             let paths = &Paths::of(args.matrix.as_deref())?;
             let (host_driver, has_named_targets) =
                 (host.hardware.driver.as_ref(), folder.has_named_targets());
-            for wave in waves::split(ledgers.collect(), args, paths)? {
+            for wave in waves::split(ledgers.collect(), plan, args, paths)? {
                 let (stacks, drivers) =
                     (Vec::from_iter(wave.iter().map(|ledger| ledger.stack)), Default::default());
                 let sweep = Sweep {

@@ -2,6 +2,7 @@
 //! need no GPU, then run on the GPUs.
 
 use std::{
+    sync::atomic::{AtomicUsize, Ordering},
     sync::{OnceLock, mpsc},
     thread,
 };
@@ -12,7 +13,7 @@ use cusweep_matrix::Component;
 
 use super::check::{self, ReadyCheck};
 use super::{build, context::Sweep, environment, fetcher::DOWNLOADS, gpu, nvcc};
-use super::{installed::Installed, kernel, ledger::Ledger, prepare, resolve};
+use super::{installed::Installed, kernel, ledger::Ledger, prepare, resolve, reuse::Reuse};
 use crate::threads;
 
 /// A stack of which nothing more is to be fetched.
@@ -50,7 +51,7 @@ pub(super) fn run(mut ledgers: Vec<Ledger<'_>>, sweep: &Sweep<'_>) -> Result<()>
 /// Each stack is built as soon as it is on disk, while the others are still being looked up or fetched.
 fn fetch_and_build<'a>(stacks: Vec<Ledger<'a>>, sweep: &Sweep<'_>) -> Result<Vec<ReadyStack<'a>>> {
     let jobs = sweep.jobs();
-    let pieces = jobs.div_ceil(stacks.len().max(1));
+    let (count, arrived) = (stacks.len(), AtomicUsize::new(0));
     let slots: Vec<_> = stacks.iter().map(|_| OnceLock::new()).collect();
     let (sender, batches) = mpsc::channel();
     thread::scope(|scope| {
@@ -67,6 +68,10 @@ fn fetch_and_build<'a>(stacks: Vec<Ledger<'a>>, sweep: &Sweep<'_>) -> Result<Vec
             };
             kernel::prepare(&mut ledger, &mut installed, sweep)?;
             let checks = check::prepare(&mut ledger, &installed, sweep)?;
+            installed.reuse = Reuse::open(&ledger, &installed, sweep);
+            installed.reuse.iter().try_for_each(|reuse| reuse.settle(&mut ledger))?;
+            // The last stacks are dealt out to several probes, so that no core is left idle.
+            let pieces = jobs.div_ceil(count - arrived.fetch_add(1, Ordering::Relaxed));
             let stack = slot.get_or_init(|| ReadyStack { ledger, installed, checks });
             for batch in build::batches(&stack.ledger, &stack.installed, pieces) {
                 ensure!(sender.send(batch).is_ok(), "the builders have stopped");

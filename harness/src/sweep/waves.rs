@@ -9,7 +9,7 @@ use super::footprint::{Footprints, MB, bound_for};
 use super::{SweepArgs, ledger::Ledger, own_files::Paths};
 use crate::exit::refuse;
 
-/// For a borrowed assembler, headers and the runtime, which a footprint leaves out.
+/// For headers, the runtime and the assemblers that libraries call for, which a footprint leaves out.
 const BESIDES: u64 = 200 * MB;
 
 /// With no network, nothing is fetched or evicted.
@@ -21,7 +21,7 @@ fn bound(args: &SweepArgs) -> Result<Option<u64>> {
 pub(super) fn check(plan: &Plan, args: &SweepArgs) -> Result<()> {
     let Some(bound) = bound(args)? else { return Ok(()) };
     let paths = Paths::of(args.matrix.as_deref())?;
-    let mut footprints = Footprints::new(&paths);
+    let mut footprints = Footprints::new(plan, &paths);
     // Sources that cannot be read get their own error later.
     let needs =
         plan.stacks.iter().filter_map(|stack| Some((footprints.of(stack).ok()?.at_least(), &stack.id)));
@@ -39,11 +39,12 @@ pub(super) fn check(plan: &Plan, args: &SweepArgs) -> Result<()> {
 /// Stacks share a wave while they would fill half of the cache at most, since their sizes are estimates.
 pub(super) fn split<'a>(
     ledgers: Vec<Ledger<'a>>,
+    plan: &Plan,
     args: &SweepArgs,
     paths: &Paths,
 ) -> Result<Vec<Vec<Ledger<'a>>>> {
     let Some(bound) = bound(args)? else { return Ok(vec![ledgers]) };
-    let (mut waves, mut footprints, mut filled) = (Vec::<Vec<_>>::new(), Footprints::new(paths), 0u64);
+    let (mut waves, mut footprints, mut filled) = (Vec::<Vec<_>>::new(), Footprints::new(plan, paths), 0u64);
     for ledger in ledgers {
         let known = footprints.of(ledger.stack).ok().and_then(|it| it.at_most());
         let bytes = known.map_or(bound, |bytes| bytes + BESIDES);

@@ -44,7 +44,7 @@ fn a_bound_that_cannot_be_kept_is_refused_before_anything_is_written() {
     let home = Sweep::new();
     let root = home.path("cache");
     for (bound, said) in [
-        ("200MiB", "wheel:cuda-12.9 alone needs at least 320MiB"),
+        ("200MiB", "wheel:cuda-12.9 alone needs at least 310MiB"),
         ("10", "is not a size"),
         ("lots", "is not a size"),
     ] {
@@ -59,8 +59,8 @@ fn a_bound_that_cannot_be_kept_is_refused_before_anything_is_written() {
         assert!(!sweep.out.exists() && !root.exists());
     }
     let plan =
-        bounded(&root, " 320 mib ").run(&format!("--cuda 12.4,12.9 {TRIAD} --dry-run")).exits(0).stdout;
-    assert_holds(&plan, &["Download: about 113 MB", "Disk: about 290 MB", "CUSWEEP_CACHE_MAX=320MiB"]);
+        bounded(&root, " 330 mib ").run(&format!("--cuda 12.4,12.9 {TRIAD} --dry-run")).exits(0).stdout;
+    assert_holds(&plan, &["Download: about 113 MB", "Disk: about 290 MB", "CUSWEEP_CACHE_MAX=330MiB"]);
     cache(&root, "--keep 1GB").exits(2).says("cache clean --keep");
 }
 

@@ -204,7 +204,8 @@ fn the_plan_gives_each_stack_the_cases_that_fit_its_driver() {
     assert!(!plan("").contains("runtime-init"));
     let text = plan("--cuda 12.4 --cudnn 8,9 --driver 575 --arch sm_80");
     assert!(
-        text.contains("\nwheel:cuda-12.4+driver-575\n  2 cases: ptx-jit, runtime-init\n\n1 stack,"),
+        text.contains("\nwheel:cuda-12.4+driver-575\n  2 cases: ptx-jit, runtime-init\n\n")
+            && text.contains("\n1 stack,"),
         "{text}"
     );
     let text = plan("--cuda 12.4 --driver host,575 --case runtime-init,triad");

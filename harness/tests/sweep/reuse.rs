@@ -90,3 +90,30 @@ fn a_compiler_that_crashes_on_one_of_many_kernels_costs_that_case_alone() {
     let verdicts: Vec<_> = sweep.records().iter().map(verdict).collect();
     assert_eq!(verdicts, ["pass ptx native", "fail assembled crash", "pass ptx native"]);
 }
+
+#[test(needs = [WHEELS, DOCKER])]
+fn a_repeated_sweep_starts_no_probe_until_a_file_of_the_compiler_changes() {
+    let sweep = Sweep::new();
+    let run = || {
+        let words = "sweep --cuda 12.4.127 --arch sm_75 --case triad,mma-bf16 --device none --engine docker --out out --fresh";
+        let mut command = cusweep();
+        command.args(words.split(' ')).current_dir(sweep.folder.path());
+        Ended::of(command.env("CUSWEEP_CACHE", sweep.path("cache"))).exits(0).says("1 pass, 1 fail");
+        sweep.records()
+    };
+    let (first, again) = (run(), run());
+    for (first, again) in first.iter().zip(&again) {
+        assert_eq!(Outcome { reused: true, ..(*first.outcome).clone() }, *again.outcome);
+        assert!(!first.outcome.reused && first.log.is_some() && again.log.is_none());
+    }
+    // With the same size, so that the cache takes the entry for whole.
+    let nvrtc = first[0].outcome.libraries.iter().find(|library| library.name == "nvrtc").unwrap();
+    let file = fs::File::options().write(true).open(&nvrtc.path).unwrap();
+    std::os::unix::fs::FileExt::write_all_at(&file, b"made up", 0).unwrap();
+    let words =
+        "sweep --cuda 12.4.127 --arch sm_75 --case triad --device none --engine docker --out out --fresh";
+    Ended::of(
+        cusweep().args(words.split(' ')).current_dir(&sweep.folder).env("CUSWEEP_CACHE", sweep.path("cache")),
+    );
+    assert!(!verdict(&sweep.records()[0]).starts_with("pass"));
+}

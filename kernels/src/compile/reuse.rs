@@ -50,10 +50,7 @@ impl Reuse {
 
     /// Keeps what the compiler decided, and nothing that befell it.
     pub(crate) fn keep(&self, input: &Input, target: Arch, outcome: &Outcome) {
-        let is_decided = matches!(
-            outcome.cause(),
-            None | Some(Cause::CompilerArchUnsupported | Cause::FeatureUnsupported)
-        );
+        let is_decided = outcome.cause().is_none_or(Cause::is_compilers_limit);
         let Some(mut file) = self.file.as_ref().filter(|_| is_decided && !outcome.reused) else { return };
         let entry =
             self.key(input, target).map(|key| (key, Outcome { libraries: Vec::new(), ..outcome.clone() }));

@@ -184,9 +184,7 @@ fn best_passes<'a>(records: &[&'a Record]) -> Vec<&'a Record> {
 
 /// Whether a record shows more than that one instruction or one route is missing.
 fn is_obstacle(record: &Record) -> bool {
-    let is_limit =
-        matches!(record.outcome.cause(), Some(Cause::FeatureUnsupported | Cause::CompilerArchUnsupported));
-    record.outcome.status() == Status::Fail && !is_limit
+    record.outcome.status() == Status::Fail && !record.outcome.cause().is_some_and(Cause::is_compilers_limit)
 }
 
 /// The best passes, of those that no obstacle on their stack and target takes back.

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use cusweep_compat::published::{Datasheet, datasheets, gpus_named};
 use cusweep_matrix::compare::{Figure, median};
-use cusweep_matrix::{Arch, Case, Cause, Evidence, Record, Route, Verdict};
+use cusweep_matrix::{Arch, Case, Evidence, Record, Route, Verdict};
 
 use super::{Entry, Measure, Model};
 use crate::text::{figure, plain_name};
@@ -14,11 +14,9 @@ const GIB: f64 = (1 << 30) as f64;
 
 /// Why records of one kind of work hold no figure.
 fn why_none<'a>(records: impl Iterator<Item = &'a Record>) -> String {
-    let is_limit =
-        |cause: &Cause| matches!(cause, Cause::FeatureUnsupported | Cause::CompilerArchUnsupported);
     let verdicts = records.filter_map(|it| Some((it.outcome.cause()?, it.has_verdict())));
-    match verdicts.min_by_key(|(cause, has_verdict)| (is_limit(cause), !has_verdict)) {
-        Some((cause, _)) if is_limit(&cause) => "Unsupported in these stacks".into(),
+    match verdicts.min_by_key(|(cause, has_verdict)| (cause.is_compilers_limit(), !has_verdict)) {
+        Some((cause, _)) if cause.is_compilers_limit() => "Unsupported in these stacks".into(),
         Some((cause, true)) => format!("Failed: {cause}"),
         Some((cause, false)) => format!("No verdict: {cause}"),
         None => "Not measured".into(),
