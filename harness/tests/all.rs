@@ -25,6 +25,8 @@ mod own;
 #[cfg(target_arch = "x86_64")]
 mod pinned;
 mod reading;
+#[cfg(target_arch = "x86_64")]
+mod release;
 mod scripts;
 mod sweep;
 mod tiers;

@@ -10,6 +10,7 @@ use cusweep_test_runner::{
 };
 
 use crate::common::debian::{DRIVER_418, fetch_debian_driver};
+use crate::common::packages::released;
 
 pub(crate) static BASH: Need = Need::new("bash", Quick, || succeeds("bash --version"));
 pub(crate) static BINUTILS: Need =
@@ -41,6 +42,20 @@ pub(crate) static DEBIAN: Need = Need::new("apt and a Debian mirror", Standard, 
 });
 /// For a test whose own packages come to a gigabyte or more.
 pub(crate) static LARGE: Need = Need::new("large downloads", Full, || true);
+
+// The files of `scripts/release.py`.
+pub(crate) static LINUX_RELEASE: Need =
+    Need::new("dist/ for linux-x86_64", Full, || released("linux-x86_64.tar.gz").is_some());
+pub(crate) static ARM_RELEASE: Need =
+    Need::new("dist/ for linux-aarch64", Full, || released("linux-aarch64.tar.gz").is_some());
+pub(crate) static WINDOWS_RELEASE: Need =
+    Need::new("dist/ for windows-x86_64", Full, || released("windows-x86_64.zip").is_some());
+pub(crate) static WINE: Need = Need::new("wine", Full, || succeeds("wine --version"));
+/// A namespace has had a table of interpreters of its own since Linux 6.7.
+pub(crate) static QEMU: Need = Need::new("qemu-user, and binfmt_misc in a namespace", Full, || {
+    succeeds("qemu-aarch64 --version")
+        && succeeds("unshare -Urm mount -t binfmt_misc none /proc/sys/fs/binfmt_misc")
+});
 
 /// In a container, root may lack the right to mount.
 pub(crate) static ROOT: Need = Need::new("root, with the right to mount", Standard, || {

@@ -46,3 +46,9 @@ pub(crate) const NVRTC_13: &str = "nvidia-cuda-nvrtc 13.0.88";
 pub(crate) const CUBLAS_13: &str = "nvidia-cublas 13.1.1.3";
 pub(crate) const CUDNN_9: &str = "nvidia-cudnn-cu13 9.19.1.2";
 pub(crate) const NCCL_13: &str = "nvidia-nccl-cu13 2.32.7";
+
+/// The file in `dist/` whose name has this ending.
+pub(crate) fn released(ending: &str) -> Option<PathBuf> {
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../dist")).ok()?.flatten();
+    files.map(|file| file.path()).find(|file| file.to_string_lossy().ends_with(ending))
+}

@@ -156,7 +156,6 @@ pub(super) fn places<'a>(
         driver: driver.version.clone(),
         driver_cuda: driver.cuda.clone(),
         driver_lists_gpu: true,
-        ..Place::default()
     };
     let models = Vec::from_iter(cards.unique().map(|(name, arch)| (Some(name.clone()), place(Some(arch)))));
     if models.is_empty() { vec![(None, place(None))] } else { models }

@@ -76,9 +76,10 @@ fn answer() -> Result<serde_json::Value> {
             seen.error = read_driver(&library, &mut seen).err().map(|error| format!("{error:#}"));
             serde_json::to_value(seen)?
         }
-        // SAFETY: that is its signature in every cuDNN.
         "cudnn" => {
-            unsafe { library.get::<unsafe extern "system" fn() -> usize>("cudnnGetVersion")?() }.into()
+            // SAFETY: that is its signature in every cuDNN.
+            let number = unsafe { library.get::<unsafe extern "system" fn() -> usize>("cudnnGetVersion")?() };
+            number.into()
         }
         _ => {
             for check in ["cudnnOpsInferVersionCheck", "cudnnCnnInferVersionCheck"] {
