@@ -39,9 +39,14 @@ runs:
       shell: bash
       env:
         MATRIX: ${{ inputs.matrix }}
+        CHANGE: ${{ github.event.pull_request.head.sha }}
       run: |
         # The base is the first parent of the merge that was checked out.
         git rev-parse --quiet --verify HEAD^1 >/dev/null || git fetch --quiet --depth=2 origin "$(git rev-parse HEAD)"
+        if [ -z "$CHANGE" ] || [ "$(git rev-parse --quiet --verify HEAD^2)" != "$CHANGE" ]; then
+          echo "::error::The checkout is not a pull request's merge. Run on pull_request, and give actions/checkout no ref"
+          exit 2
+        fi
         cusweep plan --format action -- "$MATRIX" >"$RUNNER_TEMP/cusweep-gate.sh"
         status=0
         bash -eo pipefail "$RUNNER_TEMP/cusweep-gate.sh" || status=$?

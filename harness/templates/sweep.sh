@@ -21,4 +21,8 @@ wait $!<% endif %> || code=$?
 # 124 is the code for running out of time. A sweep that then had to be killed gives 137.
 if [ "$code" = 137 ] && [ "$(date +%s)" -ge "$((now + left))" ]; then code=124; fi
 if [ "$code" = 124 ]; then echo "The job ran out of time. Give its runner more shards or a longer timeout." >&2; fi
+<% if format == Format::Kubernetes -%>
+# A sweep that was killed, as for memory, is resumed by the next pod too.
+if [ "$code" -gt 128 ]; then exit "$code"; fi
+<% endif -%>
 echo "$code" >"$job.exit"

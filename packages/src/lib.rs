@@ -99,7 +99,10 @@ impl Store {
 
     /// A cache that cannot be used fails only the stacks that need a package.
     pub fn open(offline: bool) -> Self {
-        Self::on(Cache::locate().map(|cache| if offline { cache.without_bound() } else { cache }), offline)
+        if offline {
+            Cache::go_offline();
+        }
+        Self::on(Cache::locate(), offline)
     }
 
     /// One that only tells what the cache has.

@@ -111,6 +111,18 @@ impl Cache {
         interrupt::check()
     }
 
+    /// uv's cache can only go whole, and not once it is in use. So a large one goes before the next environment.
+    pub(super) fn leave_room_for_uv(&self) -> Result<()> {
+        let Some(bound) = self.bound.filter(|_| !self.is_leased_here(UV)) else { return Ok(()) };
+        self.take_turn()?;
+        let mut parts = self.parts(&mut locked(&ACCOUNTS));
+        parts.retain(|part| part.name == UV);
+        if parts.iter().map(|part| part.bytes).sum::<u64>() > bound / 4 {
+            self.evict(parts, 0);
+        }
+        Ok(())
+    }
+
     /// Replaces this thread's promise, and gives the further bytes that it is for.
     fn promise(&self, (least, wanted): (u64, u64), kind: impl FnOnce(u64) -> Promise) -> Result<u64> {
         let (bound, thread) = (self.bound.unwrap_or(u64::MAX), thread::current().id());
@@ -141,6 +153,9 @@ impl Cache {
                     ByteSize(bound),
                     ByteSize(needed)
                 );
+            }
+            if self.may_be_waited_for() {
+                bail!("a sweep with no bound is using the room. Give it the same CUSWEEP_CACHE_MAX");
             }
             if !std::mem::replace(&mut has_waited, true) {
                 tell_of_wait();

@@ -14,6 +14,9 @@ use super::{Cache, LOCKS};
 use crate::interrupt;
 use crate::lock::{self, Lock, Mode};
 
+/// Held by each process with no bound that waits for another's download.
+const WAITING: &str = "waiting";
+
 static LEASES: Mutex<BTreeMap<PathBuf, Lock>> = Mutex::new(BTreeMap::new());
 static TURN: Mutex<Option<Lock>> = Mutex::new(None);
 static TELL: OnceLock<fn(&str)> = OnceLock::new();
@@ -72,6 +75,21 @@ impl Cache {
             *turn = lock::wait(&self.root.join(LOCKS).join("turn"), Mode::Exclusive, tell_of_wait).ok();
         }
         interrupt::check()
+    }
+
+    /// Waits until nobody else is making this entry.
+    pub(super) fn lock_to_fill(&self, name: &str) -> Result<Lock> {
+        let (locks, mut _waiting) = (self.root.join(LOCKS), None);
+        lock::wait(&locks.join(name), Mode::Exclusive, || {
+            if self.bound.is_none() {
+                _waiting = lock::wait(&locks.join(WAITING), Mode::Shared, || ()).ok();
+            }
+        })
+    }
+
+    /// A process with no bound takes no turn, so it may hold the very room that this one would wait for.
+    pub(super) fn may_be_waited_for(&self) -> bool {
+        matches!(lock::attempt(&self.root.join(LOCKS).join(WAITING), Mode::Exclusive), Ok(None))
     }
 
     pub(super) fn is_leased_here(&self, name: &str) -> bool {

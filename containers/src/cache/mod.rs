@@ -6,6 +6,7 @@ mod lease;
 use std::{
     env, fs, io,
     path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use anyhow::{Context, Result, anyhow};
@@ -26,6 +27,8 @@ const UV: &str = "wheel_uv-cache";
 /// How the names of the environments that are linked into it begin.
 const ENVIRONMENTS: &str = "wheel_environments-";
 const RECEIPT: &str = "cusweep.json";
+
+static IS_OFFLINE: AtomicBool = AtomicBool::new(false);
 
 #[derive(Debug, Clone)]
 pub struct Cache {
@@ -59,7 +62,8 @@ impl Cache {
                 .context("there is no home folder. Set CUSWEEP_CACHE to a folder")?
                 .join("cusweep"),
         };
-        Ok(Self { root, bound: Self::bound()?, is_only_read: false })
+        let bound = Self::bound()?.filter(|_| !IS_OFFLINE.load(Ordering::Relaxed));
+        Ok(Self { root, bound, is_only_read: false })
     }
 
     /// The most bytes that the user lets the cache hold.
@@ -81,9 +85,9 @@ impl Cache {
         })
     }
 
-    /// For work with no network, which could not get back what was evicted.
-    pub fn without_bound(self) -> Self {
-        Self { bound: None, ..self }
+    /// This process has no network, and could not get back what it evicted. So it keeps to no bound.
+    pub fn go_offline() {
+        IS_OFFLINE.store(true, Ordering::Relaxed);
     }
 
     /// For a look that leaves no trace.
@@ -167,7 +171,7 @@ impl Cache {
             fs::create_dir_all(self.root.join(part)).with_context(unwritable)?;
         }
         self.take_turn()?;
-        let _lock = lock::wait(&self.root.join(LOCKS).join(name), Mode::Exclusive, || ())?;
+        let _lock = self.lock_to_fill(name)?;
         if let Some(folder) = find() {
             return Ok(folder);
         }
@@ -195,6 +199,7 @@ impl Cache {
 
     /// uv's own cache, and a folder on the same disk that lasts for one command. uv links its files into that.
     pub fn for_environments(&self) -> Result<(PathBuf, tempfile::TempDir)> {
+        self.leave_room_for_uv()?;
         self.lease(UV)?;
         let (own, staging) = (self.root.join(PACKAGES).join(UV), self.root.join(STAGING));
         let make = || -> io::Result<_> {
@@ -235,14 +240,17 @@ impl Cache {
         Ok(Some(bytes))
     }
 
-    /// CUSWEEP_CACHE may name a folder that holds other things, so only our own names count.
+    /// CUSWEEP_CACHE may name a folder that holds other things, so only what shows itself to be ours counts.
     fn own_folders(&self) -> Vec<PathBuf> {
         let parts = [PACKAGES, STAGING, VERDICTS].map(|part| fs::read_dir(self.root.join(part)));
-        let ours = |name: &str| {
-            ["wheel_", "conda_", "image_", "compiled_"].iter().any(|start| name.starts_with(start))
+        let is_ours = |folder: &PathBuf| {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+            let is_entry = ["wheel_", "conda_", "image_"].iter().any(|start| name.starts_with(start))
+                && (folder.join(RECEIPT).exists() || self.root.join(LOCKS).join(&*name).exists());
+            let has_verdicts = name.strip_prefix("compiled_").is_some_and(|it| hex::decode(it).is_ok());
+            is_entry || has_verdicts || name == UV || name.starts_with(ENVIRONMENTS)
         };
-        let found = parts.into_iter().flatten().flatten().flatten();
-        found.filter(|entry| ours(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect()
+        parts.into_iter().flatten().flatten().flatten().map(|entry| entry.path()).filter(is_ours).collect()
     }
 }
 
@@ -321,13 +329,15 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let cache = Cache { root: root.path().into(), bound: None, is_only_read: false };
         insert(&cache);
-        let foreign = root.path().join(PACKAGES).join("mine");
-        fs::create_dir(&foreign).unwrap();
+        let foreign =
+            ["packages/mine", "packages/image_utils", "staging/conda_recipes", "verdicts/compiled_notes"];
+        let foreign = foreign.map(|name| root.path().join(name));
+        foreign.iter().try_for_each(fs::create_dir_all).unwrap();
 
         let held = cache.hold();
         assert_eq!(cache.clean().unwrap(), None);
         drop(held);
         assert_eq!(cache.clean().unwrap(), Some(5));
-        assert!(cache.entries().is_empty() && foreign.exists());
+        assert!(cache.entries().is_empty() && foreign.iter().all(|folder| folder.exists()));
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use bytesize::ByteSize;
 use cusweep_containers::Cache;
-use cusweep_matrix::Plan;
+use cusweep_matrix::{Plan, Stack};
 
 use super::footprint::{Footprints, MB, bound_for};
 use super::{SweepArgs, ledger::Ledger, own_files::Paths};
@@ -44,8 +44,17 @@ pub(super) fn split<'a>(
     paths: &Paths,
 ) -> Result<Vec<Vec<Ledger<'a>>>> {
     let Some(bound) = bound(args)? else { return Ok(vec![ledgers]) };
-    let (mut waves, mut footprints, mut filled) = (Vec::<Vec<_>>::new(), Footprints::new(plan, paths), 0u64);
+    let (mut waves, mut footprints, mut filled) =
+        (Vec::<Vec<Ledger<'a>>>::new(), Footprints::new(plan, paths), 0u64);
     for ledger in ledgers {
+        // An environment is solved once for all of its drivers, and has one fix.
+        let stack = &ledger.stack.stack;
+        if matches!(stack, Stack::Env { .. })
+            && let Some(wave) = waves.iter_mut().find(|wave| wave[0].stack.stack == *stack)
+        {
+            wave.push(ledger);
+            continue;
+        }
         let known = footprints.of(ledger.stack).ok().and_then(|it| it.at_most());
         let bytes = known.map_or(bound, |bytes| bytes + BESIDES);
         filled = filled.saturating_add(bytes);

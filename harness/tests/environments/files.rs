@@ -45,6 +45,10 @@ fn the_fix_is_the_nearest_release_that_serves_the_whole_fleet() {
         &fs::read_to_string(sweep.out.join("report.html")).unwrap(),
         &["made-up-frame==1.2 (now 1.0)"],
     );
+    // A bound sweeps stack by stack, but must not part an environment's drivers.
+    let sweep = sweep.env("CUSWEEP_CACHE_MAX", "1PB");
+    let bounded = run(&sweep, "--env requirements.txt --gpu T4,A100,B200 --driver 535,570").exits(0).stdout;
+    assert_holds(&flat(&bounded), &["works on 4, breaks on 2", fix]);
 }
 
 #[test(needs = [WHEELS, CONDA])]

@@ -51,13 +51,20 @@ impl Repository {
         Self { project, script: script.as_str().unwrap().into() }
     }
 
-    /// Commits what `edit` does to the base, and runs the gate.
+    /// Commits what `edit` does to the base, and runs the gate on their merge.
     fn propose(&self, shell: &str, edit: &str) -> Ended {
-        self.project.shell(&format!("git checkout -q base; {edit}; {GIT} commit -qam change"));
+        self.project
+            .shell(&format!("git checkout -q base; {edit}; {GIT} commit -qam change; git tag -f change"));
+        self.project.shell(&format!("git checkout -q base; {GIT} merge -q --no-ff --no-edit change"));
+        self.gate(shell)
+    }
+
+    fn gate(&self, shell: &str) -> Ended {
         let mut command = self.project.command(shell);
         command.args(["-ec", &self.script]).env("GITHUB_STEP_SUMMARY", self.project.path("summary"));
         let bin = Path::new(env!("CARGO_BIN_EXE_cusweep")).parent().unwrap().display();
         command.env("PATH", format!("{bin}:{}", std::env::var("PATH").unwrap()));
+        command.env("CHANGE", self.project.read(".git/refs/tags/change").trim());
         command.env("MATRIX", "matrix.toml").env("RUNNER_TEMP", self.project.path(".git"));
         Ended::of(command.env("CI_MERGE_REQUEST_DIFF_BASE_SHA", "base"))
     }
@@ -81,6 +88,9 @@ fn the_action_is_the_same_gate() {
     let repository = Repository::new("action");
     assert_holds(&repository.propose("bash", BREAKS).exits(1).stdout, &["::error file=src/peak.cu,line=13,"]);
     assert_holds(&repository.project.read("summary"), &["atomicMost"]);
+    // The last commit alone would hide what an earlier one broke.
+    repository.project.shell("git checkout -q change");
+    assert_holds(&repository.gate("bash").exits(2).stdout, &["not a pull request's merge"]);
     Project::new("").run("plan matrix.toml --format action").exits(2).says("Add a [[kernel]]");
 }
 

@@ -102,6 +102,18 @@ fn an_evicted_pod_is_followed_by_one_that_resumes_its_shard() {
     assert_eq!(project.records(&format!("{}/merged", night(&project))).len(), 9);
 }
 
+#[test(needs = [WHEELS, CONDA, BASH, OPENSSL])]
+fn a_sweep_that_is_killed_alone_gets_another_try() {
+    let (server, marks) = (ApiServer::start(), Project::new(""));
+    // The first time, `timeout` ends as it does when its sweep is killed.
+    let setup = format!("if mkdir {:?}; then timeout() {{ return 137; }}; fi", marks.path("tried"));
+    let project = Project::new(&format!("{}{IMAGE}[[runner]]\nsetup = '{setup}'\n", pipeline()));
+    server.apply(&project.run(PLAN).exits(0).stdout).exits(0);
+    let cpu = job(&server, "-cpu-");
+    Ended::of(&mut pod(&project, &cpu, 0)).exits(137);
+    Ended::of(&mut pod(&project, &cpu, 0)).exits(0);
+}
+
 #[test]
 fn what_a_cluster_would_refuse_or_misread_is_refused_when_planning() {
     let gpu = "[[runner]]\ngpu = true\nengine = 'docker'\n";

@@ -142,3 +142,50 @@ fn trimming_goes_by_last_use_and_spares_what_a_sweep_is_using() {
     cache(root, "clean --keep 0").exits(0);
     assert!(mib(root) <= 1);
 }
+
+#[test(needs = [WHEELS])]
+fn a_sweep_that_waits_for_room_gives_way_to_one_with_no_bound() {
+    let home = Sweep::new();
+    let root = &home.path("cache");
+    bounded(root, "").run(&format!("--cuda 12.1 {TRIAD}")).exits(0);
+    // As a sweep does that is using the entry.
+    let mut locks = root.join("locks").read_dir().unwrap().flatten().map(|it| it.path());
+    let lease = locks
+        .find(|it| it.extension().is_some_and(|it| it == "used") && it.to_string_lossy().contains("nvrtc"));
+    let lease = fs::File::open(lease.unwrap()).unwrap();
+    lease.lock_shared().unwrap();
+
+    let (waiting, args) = (bounded(root, "130MiB"), format!("--cuda 12.4 {TRIAD}"));
+    let said = || fs::read_to_string(home.path("said")).unwrap();
+    let log = fs::File::create(home.path("said")).unwrap();
+    let mut child = waiting.command(&args).stdout(Stdio::null()).stderr(log).spawn().unwrap();
+    wait_until("it waits", || said().contains("Waiting for another") || child.try_wait().unwrap().is_some());
+    bounded(root, "").run(&args).exits(0);
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+    assert_holds(&said(), &["Give it the same CUSWEEP_CACHE_MAX"]);
+}
+
+#[test(needs = [WHEELS, APPTAINER])]
+fn nothing_is_evicted_offline() {
+    let home = Sweep::new();
+    let root = &home.path("cache");
+    bounded(root, "").run(&format!("--cuda 12.1 {TRIAD}")).exits(0);
+    let image = "--image registry.example.invalid/made-up:1 --device none --engine apptainer";
+    for args in [image.to_owned(), format!("--cuda 12.4 {TRIAD}")] {
+        bounded(root, "20MiB").run(&format!("{args} --offline")).exits(3);
+    }
+    assert_holds(&cache(root, "").exits(0).stdout, &["12.1.105"]);
+}
+
+#[test(needs = [WHEELS, CONDA])]
+fn what_uv_kept_of_one_environment_makes_way_for_the_next() {
+    let home = Sweep::new();
+    let root = &home.path("cache");
+    let kept = root.join("packages/wheel_uv-cache/made-up");
+    fs::create_dir_all(kept.parent().unwrap()).unwrap();
+    fs::File::create(&kept).unwrap().set_len(990 << 20).unwrap();
+    let sweep = bounded(root, "1GiB");
+    fs::write(sweep.path("requirements.txt"), "six==1.16.0\n").unwrap();
+    sweep.run("--env requirements.txt --gpu A100 --device none --engine process").exits(0);
+    assert!(!kept.exists());
+}

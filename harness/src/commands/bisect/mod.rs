@@ -69,7 +69,7 @@ pub(crate) fn run(Args { by, json, mut sweep }: Args) -> Result<Code> {
     Ok(answer.code())
 }
 
-/// The run in `--out`, if it has all the answers. So one run serves for each `--by`.
+/// The run in `--out`, if it has all the answers. So another `--by` with the same plan sweeps nothing.
 fn finished(args: &SweepArgs, plan: &Plan) -> Option<(Manifest, Vec<Record>, PathBuf)> {
     let folder = args.out.as_ref().filter(|folder| !args.fresh && folder.join(REPORT).is_file())?;
     let run = read::runs(&[folder]).ok()?;
