@@ -186,6 +186,7 @@ fn what_uv_kept_of_one_environment_makes_way_for_the_next() {
     fs::File::create(&kept).unwrap().set_len(990 << 20).unwrap();
     let sweep = bounded(root, "1GiB");
     fs::write(sweep.path("requirements.txt"), "six==1.16.0\n").unwrap();
-    sweep.run("--env requirements.txt --gpu A100 --device none --engine process").exits(0);
+    let said = sweep.run("--env requirements.txt --gpu A100 --device none --engine process").exits(3).stdout;
+    assert_holds(&said, &["no package of the environment uses CUDA"]);
     assert!(!kept.exists());
 }
