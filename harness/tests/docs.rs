@@ -1,9 +1,10 @@
-//! The manual's generated parts, and its links.
+//! The manual's generated parts, its links, and the matrix file of a guide.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use crate::common::{Ended, cusweep};
+use crate::common::{Ended, Sweep, cusweep};
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
@@ -44,6 +45,19 @@ fn the_page_of_flags_is_the_programs_own_help() {
         format!("## {name}\n\n```text\n{help}```\n")
     };
     expect_block("flags.md", "help", &Vec::from_iter(commands().iter().map(section)).join("\n"));
+}
+
+#[test]
+fn the_guides_matrix_file_plans_its_example() {
+    let (guide, sweep) =
+        (fs::read_to_string(root().join("docs/guides/library-ci.md")).unwrap(), Sweep::new());
+    Ended::of(Command::new("cp").arg("-r").arg(root().join("examples/cmake/.")).arg(&*sweep.path("")))
+        .exits(0);
+    let blocks = guide.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    fs::write(sweep.path("matrix.toml"), String::from_iter(blocks)).unwrap();
+    let mut plan = cusweep();
+    plan.args(["plan", "matrix.toml", "--format", "github"]).current_dir(&sweep.folder);
+    assert!(Ended::of(&mut plan).exits(0).stdout.contains("pipx install"));
 }
 
 /// As GitHub makes them of a page's headings.

@@ -9,7 +9,7 @@ use cusweep_matrix::{Arch, Component, HostCompiler, PackageSource, Plan, Planned
 use cusweep_packages::{PackageSize, Store, nvcc_package, wheel_name};
 use itertools::Itertools;
 
-use super::{nvcc::Needs, own_files::Paths};
+use super::{fetcher::DOWNLOADS, nvcc::Needs, own_files::Paths};
 use crate::output::{counted, joined};
 
 pub(super) const MB: u64 = 1_000_000;
@@ -254,6 +254,11 @@ pub(super) fn describe(plan: &Plan, paths: &Paths) -> Result<String> {
             [parts.values().map(|it| it.0).collect_vec(), absent.iter().map(|it| it.1).collect()]
                 .map(|sizes| sizes.into_iter().map(PackageSize::on_disk).sum::<u64>());
         text += &format!("Disk: about {all} MB of cache, of which {new} MB are new\n");
+        let at_once =
+            absent.iter().map(|(_, size)| size.download).sorted().rev().take(DOWNLOADS).sum::<u64>();
+        if at_once > 0 {
+            text += &format!("  While they are unpacked: up to {at_once} MB more\n");
+        }
         text += &format!("  Stack by stack: about CUSWEEP_CACHE_MAX={}MiB\n", bound_for(largest));
     }
     Ok(text + &besides)

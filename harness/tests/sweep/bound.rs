@@ -60,7 +60,10 @@ fn a_bound_that_cannot_be_kept_is_refused_before_anything_is_written() {
     }
     let plan =
         bounded(&root, " 330 mib ").run(&format!("--cuda 12.4,12.9 {TRIAD} --dry-run")).exits(0).stdout;
-    assert_holds(&plan, &["Download: about 113 MB", "Disk: about 290 MB", "CUSWEEP_CACHE_MAX=330MiB"]);
+    assert_holds(
+        &plan,
+        &["Download: about 113 MB", "Disk: about 290 MB", "up to 113 MB more", "CUSWEEP_CACHE_MAX=330MiB"],
+    );
     cache(&root, "--keep 1GB").exits(2).says("cache clean --keep");
 }
 
