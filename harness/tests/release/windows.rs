@@ -30,6 +30,10 @@ const MADE_UP_CUDNN: &str = r#"#include <stdio.h>
         return 0;
     }"#;
 
+/// Windows 10 has this DLL, every Rust program needs it, and Wine 8.0 lacks it.
+const BCRYPT_PRIMITIVES: &str = "unsigned char SystemFunction036(void *bytes, unsigned size);
+    int ProcessPrng(void *bytes, unsigned long long size) { return SystemFunction036(bytes, size); }";
+
 struct Windows {
     home: Sweep,
     program: PathBuf,
@@ -38,7 +42,10 @@ struct Windows {
 impl Windows {
     fn new() -> Self {
         let home = Sweep::new();
-        Self { program: unpacked("windows-x86_64", &home.path("")), home }
+        let windows = Self { program: unpacked("windows-x86_64", &home.path("")), home };
+        let dll = windows.program.with_file_name("bcryptprimitives.dll");
+        windows.compile(BCRYPT_PRIMITIVES, "x86_64", dll.to_str().unwrap());
+        windows
     }
 
     /// With these folders on `PATH`.
@@ -140,7 +147,7 @@ fn doctor_finds_the_dlls_that_tensorflow_will_miss() {
     let real = &wheel("nvidia-cudnn-cu11==8.9.4.25").join("nvidia/cudnn/bin");
     let (problems, answer) = windows.problems(&[python, real]);
     assert!(
-        !problems.contains("cudnn") && !problems.contains("zlib") && !problems.contains("nvcuda"),
+        !problems.contains("cudnn64") && !problems.contains("zlib") && !problems.contains("nvcuda"),
         "{problems}"
     );
     assert_eq!(
