@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::unpacked;
-use crate::common::packages::installed;
+use crate::common::packages::{installed, released};
 use crate::common::{Ended, Sweep, assert_holds, cusweep};
 
 const MADE_UP_DRIVER: &str = r#"#include <string.h>
@@ -48,13 +48,18 @@ impl Windows {
         windows
     }
 
-    /// With these folders on `PATH`.
     fn run(&self, words: &str, folders: &[&Path]) -> Ended {
+        self.start(self.program.to_str().unwrap(), words, folders)
+    }
+
+    /// With these folders on `PATH`.
+    fn start(&self, program: &str, words: &str, folders: &[&Path]) -> Ended {
         let folders =
             Vec::from_iter(folders.iter().map(|it| format!("Z:{}", it.display()).replace('/', "\\")));
         let mut command = Command::new("wine");
-        command.arg(&self.program).args(shlex::split(words).unwrap()).current_dir(&self.home.folder);
+        command.arg(program).args(shlex::split(words).unwrap()).current_dir(&self.home.folder);
         command.env("WINEPREFIX", self.home.path("wine")).env("WINEPATH", folders.join(";"));
+        command.env("PIP_FIND_LINKS", format!("Z:{}", self.home.path("").display()).replace('/', "\\"));
         Ended::of(command.env("WINEDEBUG", "-all").env("WINEDLLOVERRIDES", "nvcuda,nvml=n"))
     }
 
@@ -126,14 +131,33 @@ fn its_answers_are_those_of_linux_and_a_sweep_is_sent_to_wsl() {
     }
 }
 
-#[test(needs = [WINDOWS_RELEASE, WINE, WHEELS, CONDA])]
-fn doctor_finds_the_dlls_that_tensorflow_will_miss() {
-    let windows = Windows::new();
+/// The folder of a real Python for Windows.
+fn python() -> PathBuf {
     let install = "env CONDA_OVERRIDE_WIN=10 micromamba create -qy python=3.10 --no-pyc --platform win-64 \
                    --override-channels -c conda-forge -p";
-    let python = &installed("python-for-windows", install);
+    let python = installed("python-for-windows", install);
     // It holds pip for Linux, and Wine would take it for `Lib`.
     let _ = fs::remove_dir_all(python.join("lib"));
+    python
+}
+
+#[test(needs = [WINDOWS_RELEASE, WINE, WHEELS, CONDA])]
+fn pip_installs_the_wheel_and_advise_resolves_an_environment() {
+    let (windows, python) = (Windows::new(), python());
+    windows.start("python", "-m venv env", &[&python]).exits(0);
+    let (scripts, wheel) = (windows.home.path("env/Scripts"), released("win_amd64.whl").unwrap());
+    windows
+        .start("python", &format!("-m pip install --no-index Z:{}", wheel.display()), &[&scripts])
+        .exits(0);
+    windows.compile(BCRYPT_PRIMITIVES, "x86_64", "env/Scripts/bcryptprimitives.dll");
+    fs::write(windows.home.path("requirements.txt"), "torch==2.5.1\r\n").unwrap();
+    let advice = windows.start("cusweep", "advise --env requirements.txt --gpu 4090", &[&scripts]);
+    assert_holds(&advice.exits(1).stdout, &["for Windows is built without CUDA"]);
+}
+
+#[test(needs = [WINDOWS_RELEASE, WINE, WHEELS, CONDA])]
+fn doctor_finds_the_dlls_that_tensorflow_will_miss() {
+    let (windows, python) = (Windows::new(), &python());
     let tensorflow = format!("Z:{}", wheel("tensorflow==2.10.1").display());
     fs::write(python.join("Lib/site-packages/tensorflow.pth"), tensorflow).unwrap();
 

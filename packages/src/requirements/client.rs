@@ -44,6 +44,8 @@ impl Store {
             let places = value.split_whitespace().filter(|it| it.contains("://") || Path::new(it).exists());
             match option.as_str() {
                 "index-url" | "extra-index-url" | "find-links" => {
+                    // uv reads a backslash as an escape.
+                    let places = places.map(|it| it.replace(std::path::MAIN_SEPARATOR, "/"));
                     pips_indexes.extend(places.map(|it| format!("--{option} {it}")))
                 }
                 "no-index" if !["0", "false", "no"].contains(&value.as_str()) => {
