@@ -155,7 +155,7 @@ def chosen(patterns: list[str]) -> list[str]:
 
 
 def has_library(folders: list[Path], name: str) -> bool:
-    """Looks as deep as cusweep does, and not in the folders that it passes over."""
+    """Looks as deep as cusweep does, and not among stubs or other installations."""
     return any(
         {"stubs", "compat", "envs", "pkgs"}.isdisjoint(file.relative_to(folder).parts)
         for depth, folder in itertools.product(range(7), folders)
@@ -258,7 +258,7 @@ class Sweep:
                 words = [record.get(key) for key in ("status", "evidence", "cause", "message")]
                 reasons[case] = ", ".join(filter(None, words))
             for warning in record.get("warnings", []):
-                if warning.startswith("cuDNN's algorithm"):
+                if warning.startswith(("cuDNN's algorithm", "cuBLASLt's algorithm")):
                     reasons.setdefault(case, warning)
         ran = any(r["status"] == "pass" and r.get("gpu") for r in self.records.values())
         note = "" if ran else f"no case ran on the GPU. {self.trouble}"

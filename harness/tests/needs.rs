@@ -1,5 +1,5 @@
 //! What a test may declare that it needs. Beyond these, it may count only on a plain Linux that links Rust:
-//! `cc`, `sh`, `ldd` and the core utilities.
+//! `cc`, `sh`, `ldd`, `sed`, `grep`, `find` and the core utilities.
 
 use std::process::Command;
 

@@ -81,8 +81,10 @@ pub fn find_headers(packages: &[PathBuf], layout: &Layout) -> Vec<PathBuf> {
     for root in roots {
         let is_shared = root.ends_with("nvidia");
         let parts = root.read_dir().into_iter().flatten().flatten().filter(|_| is_shared);
-        let target = root.join(format!("targets/{}-linux", env::consts::ARCH));
-        for prefix in parts.map(|part| part.path()).chain([target, root.clone()]) {
+        // Arm servers have a name of their own, and `aarch64` is Tegra's.
+        let names = [Some(env::consts::ARCH), cfg!(target_arch = "aarch64").then_some("sbsa")];
+        let targets = names.into_iter().flatten().map(|name| root.join(format!("targets/{name}-linux")));
+        for prefix in parts.map(|part| part.path()).chain(targets).chain([root.clone()]) {
             let folders =
                 ["include", "include/cccl"].into_iter().flat_map(|it| prefix.join(it).canonicalize());
             found.extend(folders.filter(|folder| signs.iter().any(|sign| folder.join(sign).exists())));

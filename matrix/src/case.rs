@@ -100,8 +100,6 @@ pub struct Case {
 }
 
 impl Case {
-    pub const PACKAGE_LOAD: &str = "package-load";
-    pub const PACKAGE_CODE: &str = "package-code";
     pub const PACKAGE_RUN: &str = "package-run";
 
     /// Every case, in the order in which sweeps run and reports show them.

@@ -32,9 +32,6 @@ pub struct PythonPackage {
     /// The libraries that it opens by names which it puts together as it runs, for each build's folder.
     #[serde(default)]
     pub opens_late: BTreeMap<String, Vec<String>>,
-    #[serde(default)]
-    ignores_wheels: bool,
-    finds_wheels_from: Option<Version>,
     /// The extra with which pip brings NVIDIA's libraries, and the first release in which that installs.
     pub cuda_extra: Option<Extra>,
     /// From this release, it goes on with the CPU when a library is missing.
@@ -203,12 +200,6 @@ impl PythonPackage {
 
     pub fn module(&self) -> &str {
         self.folders.last().unwrap_or(&self.name)
-    }
-
-    /// Whether it looks for libraries in NVIDIA's wheels by itself.
-    pub fn finds_wheels(&self, version: Option<&Version>) -> bool {
-        let is_early = |(version, first): (&Version, &Version)| version.is_before(first.parts());
-        !self.ignores_wheels && !version.zip(self.finds_wheels_from.as_ref()).is_some_and(is_early)
     }
 
     /// pip's name for the release with GPU code.

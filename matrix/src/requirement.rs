@@ -5,8 +5,8 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-use crate::axis::{ARCH, AXES, Axis, AxisPart, AxisValue, CUDA, CUDNN, FRAMEWORK, GPU};
-use crate::{AxisLists, CaseFilter, Evidence, Package, PlannedStack, Record, Route, limits};
+use crate::axis::{ARCH, AXES, Axis, AxisPart, AxisValue, CUDA, CUDNN, FRAMEWORK, GPU, PACKAGE};
+use crate::{AxisLists, CaseFilter, Evidence, Package, PlannedStack, Record, Route, Status, limits};
 
 /// The lists that `run.json` holds even when they are empty. Any other would change a stored run's id.
 static ALWAYS_STORED: [&Axis; 5] = [&CUDA, &CUDNN, &FRAMEWORK, &ARCH, &GPU];
@@ -90,7 +90,12 @@ impl Requirement {
             let found = record.map_or_else(|| (axis.of_plan)(stack), |it| axis.value(it, Some(stack)));
             let is_shortened =
                 found.as_ref().is_some_and(|found| found.version().is_some() && found.covers(wanted));
-            accepts(axis, wanted, found)
+            // An environment that fails as a whole fails each of its packages.
+            let is_of_all = |it: &Record| {
+                it.is_of_an_environment() && it.package.is_none() && it.outcome.status() != Status::Pass
+            };
+            (axis == &PACKAGE && record.is_some_and(is_of_all))
+                || accepts(axis, wanted, found)
                 || (is_shortened && full_versions(axis, stack, packages).any(|full| wanted.covers(&full)))
         })
     }

@@ -129,7 +129,7 @@ fn links(roots: &[String], has_python: bool) -> String {
     format!(
         r#"RUN mkdir {ROOT}/lib && cd {ROOT}/lib \
     && find {}{support} \( -name stubs -o -name compat -o -name envs -o -name pkgs \) -prune \
-        -o \( -name 'libcu*.so*' -o -name 'libnv*.so*' -o -name libgomp.so.1 \) \
+        -o \( -name 'libcu*.so*' -o -name 'libnv*.so*' -o -name 'libnccl.so*' -o -name libgomp.so.1 \) \
         ! -name 'libcuda.so*' ! -name 'libnvidia-*' -print \
     | while read -r file; do \
         name="${{file##*/}}"; \

@@ -11,7 +11,7 @@ const CLANG: &str = "clangxx";
 /// The C library that programs are built against. NVIDIA's own libraries need 2.27 from CUDA 12.8 on.
 const SYSROOT: &str = "2.28";
 /// The tools that a `[[build]]` may be given.
-pub const BUILD_TOOLS: [&str; 3] = ["make", "cmake", "ninja"];
+const BUILD_TOOLS: [&str; 3] = ["make", "cmake", "ninja"];
 
 pub(crate) fn is_host_tool(name: &str) -> bool {
     name == CLANG || name.starts_with("gxx_impl") || BUILD_TOOLS.contains(&name)

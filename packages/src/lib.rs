@@ -1,7 +1,7 @@
 //! From the versions that a user names to unpacked packages.
 //!
 //! Nothing here loads an NVIDIA library, knows about cases or names a package host: downloads go
-//! through the user's own pip or conda client.
+//! through the user's own pip, uv, conda client or apt, or to an address that uv gave.
 //!
 //! This crate is internal. Scripts rely on the `cusweep` command and the files that it writes.
 
@@ -43,8 +43,8 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 use cusweep_matrix::{Package, PackageSource, sha256_of};
 
+pub use self::choose::wheel_name;
 pub use self::nvcc::{LINK_TIME_OPTIMISER, nvcc_package};
-pub use self::{choose::wheel_name, host_tools::BUILD_TOOLS};
 #[cfg(unix)]
 pub use self::{
     debian::{debian_driver, unpack_driver},

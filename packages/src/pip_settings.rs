@@ -120,8 +120,10 @@ pub(crate) fn without_settings(pip: &mut Command) -> &mut Command {
     for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PIP_")) {
         pip.env_remove(name);
     }
+    // Only the system's own empty file keeps pip from its other files of settings.
+    pip.env("PIP_CONFIG_FILE", if cfg!(windows) { "nul" } else { "/dev/null" });
     // pip wraps some errors at the terminal's width, and would break an address in two.
-    pip.env("PIP_CONFIG_FILE", "/dev/null").env("COLUMNS", "100000")
+    pip.env("COLUMNS", "100000")
 }
 
 /// Some calls run in a scratch folder, where a relative path would lead nowhere.
@@ -134,7 +136,10 @@ fn anchored(name: &str, value: &str) -> String {
         return absolute(value).unwrap_or_else(|| value.into());
     }
     // pip splits a list at spaces.
-    let address = |path: String| format!("file://{}", path.replace('%', "%25").replace(' ', "%20"));
+    let address = |path: String| {
+        let path = path.replace(std::path::MAIN_SEPARATOR, "/").replace('%', "%25").replace(' ', "%20");
+        format!("file:///{}", path.trim_start_matches('/'))
+    };
     let anchor = |word| absolute(word).map_or_else(|| word.to_owned(), address);
     value.split(' ').map(anchor).collect::<Vec<_>>().join(" ")
 }

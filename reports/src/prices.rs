@@ -52,7 +52,8 @@ impl Prices {
         for (line, fields) in lines {
             let [model, price] = [model_at, price_at].map(|at| fields.get(at).map_or("", String::as_str));
             // `T4,0,35` would otherwise cost nothing, and `H100,2,50` too little.
-            let is_split = delimiter == b',' && fields.iter().skip(width).any(|it| it.parse::<u32>().is_ok());
+            let is_split = delimiter == b','
+                && fields.iter().skip(width).any(|it| it.starts_with(|c: char| c.is_ascii_digit()));
             let added = match is_split {
                 true => Err("the row has a column too many. Write a price's decimals after a point".into()),
                 false => prices.add(model, price, delimiter),

@@ -88,6 +88,7 @@ impl Judged<'_> {
         let mut text = match asked {
             Some((asked, release)) if asked.is_exact() || asked.wheel().is_some() => match &release.variant {
                 Some(tag) if !question.names(tag) => format!("{works}, as {}.", self.title()),
+                _ if self.stands_on().is_empty() => format!("{works}."),
                 _ => format!("{works}, with {}.", self.stands_on()),
             },
             None if question.cuda.is_some() => format!("{works}: {}.", self.title()),

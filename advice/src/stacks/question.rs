@@ -147,6 +147,11 @@ impl Question<'_> {
                 Outlook::CannotWork,
                 "It cannot work: no toolkit after CUDA 6.5 builds for this GPU, and no cuDNN or framework supports it.",
             )
+        } else if self.wsl && self.arch().is_some_and(|gpu| gpu.major() < 6) {
+            (
+                Outlook::Unknown,
+                "WSL2 serves Pascal and later, and this GPU is older. Use Linux or Windows itself.",
+            )
         } else {
             return None;
         };

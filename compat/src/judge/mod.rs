@@ -41,8 +41,8 @@ fn libraries(setup: &Setup<'_>, found: &mut Findings) {
     }
     let knows_targets = setup.package.is_some_and(|release| release.code != DeviceCode::Unknown);
     // What a package brings was chosen for the GPUs that it has machine code for.
-    if knows_targets && setup.package.is_some_and(|it| it.brings_cuda()) && found.route() != Some(Route::Jit)
-    {
+    let has_machine_code = found.route().map_or(!found.is_unsure, |route| route != Route::Jit);
+    if knows_targets && setup.package.is_some_and(|it| it.brings_cuda()) && has_machine_code {
         return;
     }
     if !knows_targets && setup.code.is_none() && case.is_none_or(|case| case.kind != CaseKind::Load) {

@@ -41,7 +41,12 @@ fn has_own_driver(setup: &Setup<'_>, record: &Record) -> bool {
 pub(super) fn weigh(setup: &Setup<'_>, found: &mut Findings) {
     let records: Vec<_> = setup.runs.iter().filter(|record| is_of(setup, found, record)).collect();
     let passed = records.iter().copied().filter(|record| record.outcome.status() == Status::Pass);
-    let is_work = |record: &&Record| Case::find(&record.case).is_some_and(|case| case.kind != CaseKind::Load);
+    // A copy by the driver uses nothing of the toolkit.
+    let is_work = |record: &&Record| {
+        Case::find(&record.case).is_some_and(|case| {
+            case.kind != CaseKind::Load && (case.kind, case.needs) != (CaseKind::Call, Component::Nvrtc)
+        })
+    };
     let ran: Vec<_> =
         passed.clone().filter(is_work).filter(|it| it.outcome.evidence() == Some(Evidence::Ran)).collect();
     if !ran.is_empty() {
@@ -70,8 +75,8 @@ pub(super) fn weigh(setup: &Setup<'_>, found: &mut Findings) {
         let text =
             format!("In your runs, {} failed on {} ({cause}): {message:.200}", record.case, record.host);
         let is_ptx_only = Case::find(&record.case).is_some_and(|case| case.route == Some(Route::Jit));
-        let is_outweighed =
-            ran.iter().any(|it| it.case == record.case) || (is_bare && (found.has_run || is_ptx_only));
+        let is_outweighed = ran.iter().any(|it| it.case == record.case)
+            || (is_bare && cause != Cause::WrongResult && (found.has_run || is_ptx_only));
         found.add(Topic::Runs, if is_outweighed { Remark } else { Fails(cause) }, evidence, text);
     }
 }

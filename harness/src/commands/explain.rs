@@ -43,7 +43,8 @@ pub(crate) fn run(Args { log, runs, json }: Args) -> Result<Code> {
 
 fn read(path: Option<&Path>) -> Result<Log> {
     if path.is_none() && io::stdin().is_terminal() {
-        note("Paste the output, then press Ctrl-D on an empty line.");
+        let key = if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" };
+        note(&format!("Paste the output, then press {key} on an empty line."));
     }
     let name = path.map_or("standard input".into(), |path| format!("`{}`", path.display()));
     let log = match path {

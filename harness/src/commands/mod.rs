@@ -1,5 +1,5 @@
-//! One module for each command but `sweep`, with its `Args`, its `EXAMPLES` and its `run`. None uses another's
-//! work, and `plan` only reads the arguments of those that it schedules.
+//! One module for each command but `sweep`, with its `Args`, its `EXAMPLES` and its `run`. `report` shares
+//! `compare`'s rules, and `plan` reads the arguments of those that it schedules.
 
 pub(crate) mod advise;
 #[cfg(unix)]

@@ -195,7 +195,7 @@ impl Search<'_> {
             );
             let environment = Environment { distributions, ..self.environment.clone() };
             let mut answers = by_files(&environment, self.places);
-            // Only once its files leave nothing against the culprit, or nothing later could do better.
+            // Only where its files promise better than the best so far.
             if let Some(in_full) = self.in_full.filter(|_| is_better(&answers, &best.answers)) {
                 (self.note)("Installing and loading that");
                 budget.1 -= 1;

@@ -1,4 +1,4 @@
-//! Python environments as `sweep`, `advise` and `doctor` share them: reading one, and looking for better pins.
+//! Python environments as `sweep` and `advise` share them: reading one, and looking for better pins.
 
 pub(crate) mod fix;
 pub(crate) mod read;

@@ -144,7 +144,7 @@ pub(crate) struct SweepArgs {
     /// Refuse what the lock file lacks, and never write it [default file: cusweep.lock, beside the matrix file]
     #[arg(long, help_heading = "How to run")]
     pub(crate) locked: bool,
-    /// Print the plan, the download and the disk that it needs, and touch nothing
+    /// Print the plan, the download and the disk that it needs, and try nothing
     #[arg(long, help_heading = "How to run")]
     pub(crate) dry_run: bool,
     /// For `scripts/gpu_check.py`: the words to put before the probe that runs cases on a GPU

@@ -1,10 +1,6 @@
 //! Puts a stack's unpacked driver on disk, and has it say what it is.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use cusweep_kernels::find_driver;
@@ -14,13 +10,11 @@ use cusweep_packages::{Role, unpack_driver};
 
 use super::fetcher::Fetcher;
 use crate::probe::{Place, Prober};
-use crate::threads::locked;
-
-type Unpacking = Arc<OnceLock<Result<DriverFiles, String>>>;
+use crate::threads::Memo;
 
 /// The drivers named by a path. Each is unpacked once, however many stacks have it.
 #[derive(Default)]
-pub(super) struct UnpackedDrivers(Mutex<BTreeMap<String, Unpacking>>);
+pub(super) struct UnpackedDrivers(Memo<String, DriverFiles>);
 
 impl UnpackedDrivers {
     /// A driver that is named by its version is one of the stack's `packages`.
@@ -35,9 +29,7 @@ impl UnpackedDrivers {
             let package = packages.iter().find(|package| Role::of(package) == Role::Driver);
             return read(&fetcher.fetch(package.context("no driver was chosen")?)?, prober);
         };
-        let found = Arc::clone(locked(&self.0).entry(path.into()).or_default());
-        let files = found.get_or_init(|| read(Path::new(path), prober).map_err(|error| format!("{error:#}")));
-        files.clone().map_err(|error| anyhow!(error))
+        self.0.get(path.into(), || read(Path::new(path), prober))
     }
 }
 

@@ -59,7 +59,7 @@ impl<'a> Footprints<'a> {
         }
         let untold = [
             (matches!(stack.stack.base(), Some(Stack::Image { .. })), "images"),
-            (stack.stack.framework().is_some(), "frameworks"),
+            (stack.stack.framework().is_some(), "frameworks with their toolkits and cuDNN"),
             (stack.stack.env().is_some(), "environments"),
             (stack.driver.is_some(), "drivers"),
             (stack.own.iter().any(|own| super::ledger::is_check(&own.case)), "what checks install"),

@@ -153,3 +153,21 @@ fn every_recommendation_stands_when_it_is_asked_back() {
     }
     assert!(asked_back > 60, "{asked_back}");
 }
+
+#[test]
+fn ptx_in_some_modules_does_not_take_cuda_10_to_ampere() {
+    for (gpu, torch) in [("rtx3090", "1.4.0"), ("rtx3090", "1.5.0"), ("H100", "1.5.0")] {
+        assert_eq!(
+            json(&format!("--gpu {gpu} --framework torch=={torch}"))["verdict"],
+            "cannot-work",
+            "{torch}"
+        );
+    }
+    assert_eq!(json("--gpu V100 --framework torch==1.5.0")["verdict"], "works");
+}
+
+#[test]
+fn wsl_gets_no_stack_for_a_card_before_pascal() {
+    crate::common::assert_holds(&advise("--gpu k80 --os wsl").stdout, &["WSL2 serves Pascal and later"]);
+    holds("--gpu P100 --os wsl", &["The best stack is"]);
+}

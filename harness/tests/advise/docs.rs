@@ -48,7 +48,8 @@ fn cudnn(build: &WheelReading) -> Option<Version> {
 
 fn cuda(build: &WheelReading) -> String {
     match &build.cuda {
-        None => "CPU only".into(),
+        None if build.code.is_empty() => "CPU only".into(),
+        None => "Not named".into(),
         Some(cuda) if cuda.is_before(&[9, 2]) => format!("{cuda}, never executed"),
         Some(cuda) => cuda.to_string(),
     }

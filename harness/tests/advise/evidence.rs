@@ -71,3 +71,23 @@ fn only_work_that_ran_overturns_a_refusal() {
         "works"
     );
 }
+
+#[test]
+fn neither_a_copy_by_the_driver_nor_another_cases_pass_hides_a_failure() {
+    let temp = tempfile::tempdir().unwrap();
+    let verdict = |cuda: &str, cases: &[(&str, &str)]| {
+        let mut records = String::new();
+        for (case, status) in cases {
+            made_up_run(temp.path(), &format!("made-up {cuda} 9 sm_70 {status} ran"));
+            let mut record: serde_json::Value =
+                serde_json::from_slice(&fs::read(temp.path().join("records.jsonl")).unwrap()).unwrap();
+            (record["case"], record["framework"], record["cudnn"]) = (json!(case), json!(null), json!(null));
+            records += &format!("{record}\n");
+        }
+        fs::write(temp.path().join("records.jsonl"), records).unwrap();
+        json(&format!("--gpu V100 --cuda {cuda} --run {}", temp.path().display()))["verdict"].clone()
+    };
+    assert_eq!(verdict("13.0", &[("triad", "pass")]), "works");
+    assert_eq!(verdict("13.0", &[("host-to-device", "pass")]), "cannot-work");
+    assert_eq!(verdict("12.4", &[("copy", "pass"), ("triad", "fail")]), "cannot-work");
+}

@@ -13,6 +13,10 @@ use super::Ended;
 
 pub(crate) const NOBODY: u32 = 65534;
 
+pub(crate) fn docker_socket() -> String {
+    std::env::var("DOCKER_HOST").unwrap_or("/var/run/docker.sock".into()).trim_start_matches("unix://").into()
+}
+
 /// The ids of the containers that Docker or Podman has for a run folder.
 pub(crate) fn containers(engine: &str, folder: &Path) -> Vec<String> {
     let label = format!("label=cusweep.run={}", folder.display());

@@ -133,9 +133,10 @@ fn no_source_is_built_unless_that_is_asked_for() {
         built.wheel_name()
     );
     fs::write(project.join("backend.py"), backend).unwrap();
-    let packed =
-        Command::new("tar").args(["-cz", "made_up_source-1"]).current_dir(&sweep.folder).output().unwrap();
-    index.publish("made-up-source", "made_up_source-1.tar.gz", packed.stdout);
+    let (mut pack, file) = (Command::new("python3"), "made_up_source-1.tar.gz");
+    Ended::of(pack.args(["-m", "tarfile", "-c", file, "made_up_source-1"]).current_dir(&sweep.folder))
+        .exits(0);
+    index.publish("made-up-source", file, fs::read(sweep.path(file)).unwrap());
     for line in ["./made_up_source-1", "-e ./made_up_source-1", "made-up-source==1"] {
         requirements(&sweep, &index, line);
         assert_holds(

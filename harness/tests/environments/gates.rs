@@ -38,6 +38,17 @@ fn a_requirement_holds_every_package_that_it_matches() {
 }
 
 #[test(needs = [PYTHON])]
+fn a_driver_that_is_too_old_for_the_card_fails_each_package() {
+    let sweep = Sweep::new();
+    venv(&sweep, "env", &[&MadeUp::with_kernels("made-up-new==1", &[100]), &MadeUp::runtime()]);
+    let matrix = MATRIX.replace("'T4', 'A100'", "'B200'") + "[[require]]\npackage = 'made-up-new'\n";
+    for (more, code) in [("", 1), ("driver = '570'", 0)] {
+        fs::write(sweep.path("matrix.toml"), format!("{matrix}{more}")).unwrap();
+        sweep.run(&format!("matrix.toml {HERE} --no-fix --fresh")).exits(code);
+    }
+}
+
+#[test(needs = [PYTHON])]
 fn compare_names_the_package_that_a_bump_broke() {
     let sweep = Sweep::new();
     fs::write(sweep.path("matrix.toml"), MATRIX).unwrap();

@@ -146,7 +146,7 @@ pub(crate) fn gpu_runner(driver: Played) -> (Scenario, String) {
     (machine, format!("[[runner]]\ngpu = true\nengine = 'process'\nsetup = '{setup}'\n"))
 }
 
-/// A job whose time is up as soon as its first check begins, so that no test depends on the clock.
+/// A job whose time is up as soon as its first check begins, so that no test waits for a limit.
 pub(crate) struct Overtime(Project);
 
 impl Overtime {

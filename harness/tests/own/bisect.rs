@@ -81,3 +81,11 @@ fn a_question_that_has_no_range_is_refused() {
         run_in(&sweep, &format!("bisect {args} --offline")).exits(2).says(said);
     }
 }
+
+#[test]
+fn a_named_card_is_the_only_target() {
+    let sweep = with_files(&[("k.cu", KERNEL)]);
+    let plan =
+        run_in(&sweep, "bisect --source k.cu --cuda 12.8..12.9 --gpu B200 --offline --dry-run").exits(0);
+    assert!(plan.stdout.contains("sm_100") && !plan.stdout.contains("sm_50"), "{plan:?}");
+}

@@ -47,7 +47,7 @@ fn a_shard_judges_its_own_part_and_merge_the_whole() {
     assert!(merge("half", &[green]).contains("no record matches"));
 }
 
-#[test(needs = [WHEELS, CONDA, DOCKER])]
+#[test(needs = [WHEELS, CONDA, LARGE, DOCKER])]
 fn a_python_check_passes_with_cudnn_and_names_it_when_it_is_missing() {
     let sweep = Sweep::new();
     sweep.run(&example("check")).exits(0);

@@ -39,6 +39,7 @@ fn a_refusal_is_found_by_trying_so_a_flag_can_lift_it() {
     assert_holds(&message(&only(&sweep.records(), "k", "")), &["unsupported GNU version"]);
     sweep.run(&format!("{flags} --nvcc-flags=-allow-unsupported-compiler"));
     assert!(!message(&only(&sweep.records(), "k", "")).contains("unsupported GNU version"));
+    assert!(verdict(&only(&sweep.records(), "k", "")).contains("assembled"));
 }
 
 /// What each nvcc did when it was called by hand with conda-forge's compilers.

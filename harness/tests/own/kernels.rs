@@ -77,3 +77,17 @@ fn each_way_to_fail_has_its_own_verdict_and_an_empty_file_is_no_pass() {
     std::fs::write(sweep.path("my src/typo.cu"), "__global__ void k() {}").unwrap();
     sweep.run("matrix.toml --engine process --device none").exits(2).says("another plan");
 }
+
+#[test(needs = [WHEELS, CONDA])]
+fn what_only_the_assembler_refuses_is_the_kernels_fault_and_has_its_message() {
+    let matrix = "cases = '@own'\narch = 'sm_75'\n[[stack]]\ncuda = ['10.2', '12.4']\n".to_owned();
+    let source =
+        "__global__ void k(float* p) { __shared__ volatile float s[100000]; s[int(*p)] = 1; *p = s[7]; }";
+    let sweep = with_files(&[("matrix.toml", &(matrix + &kernel("large", ""))), ("my src/large.cu", source)]);
+    sweep.run("matrix.toml --engine process --device none").exits(0);
+    for cuda in ["10.2", "12.4"] {
+        let record = only(&sweep.records(), "large", cuda);
+        assert_eq!(verdict(&record), "fail assembled compile-error");
+        assert!(message(&record).contains("too much shared data"), "{record:?}");
+    }
+}

@@ -23,10 +23,14 @@ fn nvidias_compilers_for_arm_give_the_verdicts_of_those_for_x86() {
     let prefix = installed("python-for-arm", install);
     let plan =
         "--cuda 12.4,13.0 --arch sm_70,sm_90,sm_121 --case triad,mma-bf16 --device none --engine process";
-    let mut command = Command::new("unshare");
-    command.args(["-Urm", "sh", "-ec", WITH_QEMU, "-"]).arg(prefix.join("aarch64-conda-linux-gnu/sysroot"));
+    let (mut command, sysroot) = (Command::new("unshare"), prefix.join("aarch64-conda-linux-gnu/sysroot"));
+    command.args(["-Urm", "sh", "-ec", WITH_QEMU, "-"]).arg(&sysroot);
     command.arg(program).args(["sweep", "--out", "out"]).args(plan.split(' ')).current_dir(&arm.folder);
     let path = format!("{}:{}", prefix.join("bin").display(), std::env::var("PATH").unwrap());
+    // NVRTC needs a C++ library, which a sysroot lacks.
+    for name in ["libstdc++.so.6", "libgcc_s.so.1"] {
+        std::fs::copy(prefix.join("lib").join(name), sysroot.join("lib64").join(name)).unwrap();
+    }
     Ended::of(command.env("PATH", path).env("CUSWEEP_CACHE", arm.path("cache"))).exits(0);
 
     x86.run(plan).exits(0);

@@ -21,6 +21,10 @@ fn the_wheel_runs_the_default_sweep_from_a_new_environment() {
     assert_holds(&ended.exits(0).stdout, &["4 stacks on", " 0 broken, 0 errors", "run/report.html"]);
 }
 
+fn python() -> std::path::PathBuf {
+    installed("python-3.12", "micromamba create -qy python=3.12 pip --override-channels -c conda-forge -p")
+}
+
 /// `docker run`, with the cache at hand and the sweep's folder as the current one.
 fn in_container(sweep: &Sweep, flags: &[&str], image: &str, words: &str) -> Ended {
     crate::common::packages::package(crate::common::packages::NVRTC_11_8);
@@ -39,6 +43,11 @@ fn the_program_sweeps_on_glibc_2_17() {
         (unpacked("linux-x86_64", &sweep.path("")), conda_prefix("sysroot_linux-64=2.17"));
     let image = Image::import(&sweep, "glibc", &[], |archive| {
         archive.append_dir_all("lib64", sysroot.join("x86_64-conda-linux-gnu/sysroot/lib64")).unwrap();
+        // NVRTC needs a C++ library, and conda-forge's is built for this glibc.
+        for name in ["libstdc++.so.6", "libgcc_s.so.1"] {
+            let file = python().join("lib").join(name).canonicalize().unwrap();
+            archive.append_path_with_name(file, Path::new("lib64").join(name)).unwrap();
+        }
         archive.append_path_with_name(program, "cusweep").unwrap();
     });
     assert_holds(&in_container(&sweep, &[], &image.0, "/lib64/libc.so.6").exits(0).stdout, &["version 2.17"]);
@@ -49,14 +58,15 @@ fn the_program_sweeps_on_glibc_2_17() {
 #[test(needs = [LINUX_RELEASE, WHEELS, CONDA, DOCKER])]
 fn the_dockerfile_gives_an_image_that_sweeps_with_no_rights() {
     let sweep = Sweep::new();
-    let python = installed(
-        "python-3.12",
-        "micromamba create -qy python=3.12 pip --override-channels -c conda-forge -p",
-    );
+    let python = python();
     let path = format!("-cENV PATH=/usr/local/bin:/bin:{}", python.join("bin").display());
     let base = Image::import(&sweep, "python", &[&path], |archive| {
         let tools = ["sh", "rm", "install", "micromamba"].map(|name| which::which(name).unwrap());
-        crate::common::image::add_system(archive, &tools.each_ref().map(|tool| &**tool));
+        let own = python.join("bin/python3");
+        crate::common::image::add_system(
+            archive,
+            &Vec::from_iter(tools.iter().chain([&own]).map(|it| &**it)),
+        );
         for tool in &tools {
             let name = Path::new("bin").join(tool.file_name().unwrap());
             archive.append_path_with_name(tool.canonicalize().unwrap(), name).unwrap();

@@ -188,10 +188,9 @@ fn a_stopped_engine_is_no_verdict_and_the_run_resumes_when_it_is_back() {
     let open = Arc::new(Mutex::new(Some(Vec::new())));
     let shared = Arc::clone(&open);
     thread::spawn(move || {
-        let named = std::env::var("DOCKER_HOST").unwrap_or("/var/run/docker.sock".into());
         for client in relay.incoming().flatten() {
             let Some(open) = &mut *shared.lock().unwrap() else { continue };
-            let daemon = UnixStream::connect(named.trim_start_matches("unix://")).unwrap();
+            let daemon = UnixStream::connect(crate::common::engines::docker_socket()).unwrap();
             for (from, to) in [(&client, &daemon), (&daemon, &client)] {
                 let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
                 thread::spawn(move || (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both)));

@@ -94,7 +94,7 @@ fn roots_own_packages_are_the_stack_even_for_a_user_who_is_not_root() {
     );
     fs::write(guest.0.path().join("matrix.toml"), matrix).unwrap();
     let mut command = guest.command(Path::new(env!("CARGO_BIN_EXE_cusweep")));
-    command.gid(fs::metadata("/var/run/docker.sock").unwrap().gid());
+    command.gid(fs::metadata(crate::common::engines::docker_socket()).unwrap().gid());
     Ended::of(command.args(format!("sweep matrix.toml --out out --case triad,own {ARGS}").split(' ')))
         .exits(0);
     let lines = fs::read_to_string(guest.0.path().join("out/records.jsonl")).unwrap();

@@ -19,7 +19,7 @@ use crate::common::{Ended, Sweep, succeeds};
 fn relay(socket: &Path) -> Receiver<String> {
     let (listener, (seen, pulls)) = (UnixListener::bind(socket).unwrap(), channel());
     let serve = move |mut client: UnixStream| -> io::Result<()> {
-        let mut daemon = UnixStream::connect("/var/run/docker.sock")?;
+        let mut daemon = UnixStream::connect(crate::common::engines::docker_socket())?;
         let (mut from, mut to) = (daemon.try_clone()?, client.try_clone()?);
         thread::spawn(move || io::copy(&mut from, &mut to));
         let mut buffer = [0; 65536];

@@ -26,7 +26,8 @@ use crate::listing;
 
 /// The compiler's complaint, without the lines that an unrolled loop repeats.
 fn refusal(cause: Cause, log: &str) -> Fault {
-    let lines = log.lines().filter(|line| !line.contains("ptxas info"));
+    let lines =
+        log.lines().filter(|line| !line.contains("ptxas info") && !line.contains(" bytes stack frame"));
     Fault::new(cause, lines.unique_by(|line| line.rsplit(';').next()).take(12).join("\n"))
 }
 

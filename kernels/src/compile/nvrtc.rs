@@ -75,7 +75,10 @@ pub(super) fn compile(cuda: &Version, input: &Input, arch: Arch) -> Result<Compi
     })?);
     // SAFETY: `pointers` holds that many live strings.
     let result = unsafe { nvrtc::nvrtcCompileProgram(program.0, pointers.len() as i32, pointers.as_ptr()) };
-    let log = buffer_text(&program.output(nvrtc::nvrtcGetProgramLogSize, nvrtc::nvrtcGetProgramLog)?);
+    // NVRTC leaves a NUL between the assembler's remarks and its error.
+    let mut log = program.output(nvrtc::nvrtcGetProgramLogSize, nvrtc::nvrtcGetProgramLog)?;
+    log.retain(|&byte| byte != 0);
+    let log = buffer_text(&log);
     result.map_err(|fault| {
         // Before 11.8, NVRTC takes the option for a Tegra target, and then finds that it has nothing for it.
         let lacks_target = log.contains("failed to load builtins for compute_");

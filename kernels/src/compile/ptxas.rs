@@ -39,8 +39,12 @@ pub(super) fn assemble(assemblers: &[Assembler], ptx: &str, arch: Arch) -> Resul
         }
         if !log.contains("gpu-name") {
             // Anything but a complaint about the PTX is the borrowed tool's trouble, not the stack's.
-            let cause =
-                if log.contains("kernel.ptx, line") { Cause::CompileError } else { Cause::EngineFailed };
+            let signs = ["kernel.ptx, line", "uses too much", "Unresolved extern"];
+            let cause = if signs.iter().any(|it| log.contains(it)) {
+                Cause::CompileError
+            } else {
+                Cause::EngineFailed
+            };
             let fault = super::refusal(cause, &log);
             return Err(Fault { message: format!("{name}: {}", fault.message), ..fault });
         }

@@ -1,4 +1,4 @@
-//! libcudart, which only an unpacked driver is asked about.
+//! libcudart: for an unpacked driver, and for the version of a stack whose NVRTC does not load.
 
 use cusweep_matrix::{Cause, Version};
 

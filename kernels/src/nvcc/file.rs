@@ -94,8 +94,15 @@ impl<'a> FileBuilder<'a> {
         command.args(objects).args(&self.options.objects);
         command.arg("-o").arg(folder.join(if is_library { "cusweep.so" } else { PROGRAM }));
         // A header does not always mean that its library is called, or that the stack has it.
-        let folders =
+        let mut folders =
             ["lib", "lib/stubs", "lib64", "lib64/stubs"].map(|name| self.session.folders(name)).concat();
+        // The system's own linker also looks in these.
+        if self.session.toolchain.host_prefix.is_none() {
+            folders.extend([
+                format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH).into(),
+                "/usr/lib64".into(),
+            ]);
+        }
         let is_there = |name: &&String| {
             *name == "dl" || folders.iter().any(|it| it.join(format!("lib{name}.so")).exists())
         };

@@ -118,7 +118,7 @@ impl Runner {
 
     /// A user's kernel is given to the driver, but never launched, since its arguments are unknown.
     fn load_own(&self, stack: &Stack, build: Build) -> Outcome {
-        if build.ptx.is_none() {
+        if build.ptx.is_none() || matches!(build.outcome.status(), Status::Fail | Status::Error) {
             return build.outcome;
         }
         let evidence = build.outcome.evidence().unwrap_or(Evidence::Loaded).max(Evidence::Loaded);

@@ -1,4 +1,4 @@
-//! Reading a matrix file. Every error names its line.
+//! Reading a matrix file. An error in a key or a value names its line.
 
 mod options;
 mod own;

@@ -73,17 +73,8 @@ impl Resolver<'_> {
     /// From an `environment.yml`, as on a machine whose driver is for `cuda`. Without that, conda would choose CPU builds.
     pub fn install_conda(&self, file: &Path, cuda: Option<&Version>) -> Result<Result<Prefix, Unresolved>> {
         let text = String::from_utf8_lossy(&fs::read(file)?).into_owned();
-        let items = text
-            .lines()
-            .filter_map(|line| line.trim().strip_prefix("- "))
-            .map(|item| item.trim_matches(['"', '\'', ' ']));
-        let is_source = |item: &&str| {
-            !item.ends_with(".whl")
-                && (item.contains("git+")
-                    || ["-e", "--editable", ".", "/"].iter().any(|start| item.starts_with(start)))
-        };
         // Its address may hold a login, so it is not quoted.
-        if !self.may_build && items.clone().any(|item| is_source(&item)) {
+        if !self.may_build && names_source(&text) {
             let why =
                 format!("a folder or a repository under `pip:` has to be built from its source. {TO_BUILD}");
             return Ok(Err(Unresolved::Undecided(why)));
@@ -122,5 +113,44 @@ impl Resolver<'_> {
         Err(error).context(
             "cannot install it. Check the file, the network and the free disk space. The conda client said",
         )
+    }
+}
+
+/// Whether a line under an `environment.yml`'s `pip:` is a folder, a repository or an archive of source.
+fn names_source(text: &str) -> bool {
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let item = |line: &'_ str| {
+        let item = line.split(" #").next()?.trim().strip_prefix("- ")?;
+        Some(item.trim_matches(['"', '\'', ' ']).to_owned())
+    };
+    let mut lines = text.lines().filter_map(|line| Some((depth(line), item(line)?)));
+    let Some((own, _)) = lines.find(|(_, item)| item.starts_with("pip:")) else { return false };
+    lines.take_while(|(depth, _)| *depth > own).any(|(_, item)| {
+        let place = item.split(['#', ';']).next().unwrap_or_default().trim();
+        let is_place = place.contains(['/', '\\']) || place.starts_with('.') || place.ends_with(".tar.gz");
+        ["-e", "--editable"].iter().any(|flag| item.starts_with(flag))
+            || (is_place && !place.starts_with('-') && !place.ends_with(".whl"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn source_is_known_in_each_of_its_spellings() {
+        let file = |item: &str| {
+            format!(
+                "dependencies:\r\n  - made-up/label::a\n  - pip:\n    - six\n    - {item}\nchannels:\n  - https://a.invalid/b\n"
+            )
+        };
+        for item in ["libs/mine", "'.'", "-e mine", "a @ file:///a", "a.tar.gz", "git+https://a.invalid/b"] {
+            assert!(names_source(&file(item)), "{item}");
+        }
+        for item in
+            ["a==1  # see a/b", "./a-1-py3-none-any.whl#sha256=0", "--extra-index-url https://a.invalid/b"]
+        {
+            assert!(!names_source(&file(item)), "{item}");
+        }
     }
 }

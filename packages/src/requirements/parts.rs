@@ -79,15 +79,15 @@ fn extract(
     for index in 0..archive.len() {
         let entry = archive.by_index_data(index)?;
         let name = entry.name()?.into_owned();
-        ensure!(
-            Path::new(&name).components().all(|part| matches!(part, std::path::Component::Normal(_))),
-            "{name} leads out of the wheel"
-        );
         // An installer moves these up.
         let name = [".data/purelib/", ".data/platlib/"]
             .iter()
             .find_map(|part| name.split_once(part))
             .map_or(&*name, |(_, rest)| rest);
+        ensure!(
+            Path::new(name).components().all(|part| matches!(part, std::path::Component::Normal(_))),
+            "{name} leads out of the wheel"
+        );
         record += &format!("\"{}\",crc32={:x},\n", name.replace('"', "\"\""), entry.crc32());
         let top =
             name.split_once('/').filter(|(top, rest)| top.ends_with(".dist-info") && *rest == "METADATA");
@@ -170,5 +170,23 @@ impl Seek for RemoteFile<'_> {
         };
         self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
         Ok(self.position)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_name_leads_out_of_the_folder_even_after_it_is_moved_up() {
+        let folder = tempfile::tempdir().unwrap();
+        let outside = folder.path().join("outside.so");
+        for name in ["../outside.so".into(), format!("a-1.data/purelib/{}", outside.display())] {
+            let mut wheel = zip::ZipWriter::new(io::Cursor::new(Vec::new()));
+            wheel.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+            let wheel = ZipArchive::new(wheel.finish().unwrap()).unwrap();
+            let refusal = extract(wheel, &folder.path().join("in"), &|_| true).unwrap_err();
+            assert!(refusal.to_string().contains("leads out") && !outside.exists());
+        }
     }
 }

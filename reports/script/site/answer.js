@@ -50,11 +50,14 @@ function fromSnapshot({ versions, driver }, card) {
   const wanted = [...versions].filter(([product, version]) => version || product === subject.name).sort(([a], [b]) => (b === subject.name) - (a === subject.name));
   const named = wanted.map((pair) => pair.join(" ").trim()).join(" for ") || subject.name;
   const how = { yes: "", likely: ", most likely", jit: ", by JIT" }[found?.support];
+  // A defect may be in one update alone.
+  const namesAnUpdate = (name) => numbers(versions.get(name) ?? "").length > 2 && !found.name.includes(`${name} ${versions.get(name)}`);
   let headline = `The newest ${subject.name}${place} is ${found?.name}${how}.`;
   if (!asked.length) headline = `The snapshot holds no ${named}.`;
   else if (!found && asked.every((answer) => answer.support === "no")) headline = `${named} does not work${place}.`;
   else if (!found) headline = `${named} is not known to be sound${place}.`;
   else if (!card && !driver) headline = `${found.name} needs ${found.drivers || "a driver that no table gives"}. Add a card for a verdict.`;
+  else if (["CUDA", "cuDNN"].some(namesAnUpdate)) headline = `This site judges ${found.name}, and not each update. Ask cusweep advise about ${named}.`;
   else if (versions.get(subject.name)) headline = `${found.name} works${place}${how}.`;
 
   const isNarrow = versions.get(subject.name) || subject !== products[0];

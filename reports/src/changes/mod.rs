@@ -53,7 +53,7 @@ struct ChangesPage<'a> {
     changes: &'a Changes,
 }
 
-/// `runs/old cuda=12.4: 2 runs on a, 2025-01-01 to 2025-01-02, driver 550.54`.
+/// `runs/old (2 runs on a, 2025-01-01 to 2025-01-02, driver 550.54)`.
 fn side(name: &str, records: &[&Record]) -> String {
     let runs: BTreeSet<_> = records.iter().map(|record| (&record.run, &record.host)).collect();
     let hosts = BTreeSet::from_iter(runs.iter().map(|(_, host)| host));

@@ -104,7 +104,7 @@ pub(crate) fn allowance(script: &str) -> String {
     format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(script)))
 }
 
-/// `1 defect: crash; 24 failures: ptx-too-new`.
+/// `1 defect (crash), 24 failures (ptx-too-new)`.
 fn attention(findings: &[Trouble]) -> String {
     let kinds = findings.chunk_by(|a, b| (a.severity, a.cause) == (b.severity, b.cause)).map(|alike| {
         let count =

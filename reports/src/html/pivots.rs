@@ -215,7 +215,8 @@ fn face(members: &Members, line: fn(&[&Record]) -> String) -> Face {
     };
     let defects = records.iter().filter(|record| Severity::of(record) == Some(Severity::Defect)).count();
     let conflicts = all.chunk_by(same).filter(|alike| GridCell::is_disputed(alike)).count();
-    let flags = [("defect", defects, "defect"), ("note", conflicts, "conflict")];
+    let errors = if badge == Badge::Error { 0 } else { with(&records, Status::Error).count() };
+    let flags = [("defect", defects, "defect"), ("error", errors, "error"), ("note", conflicts, "conflict")];
     let flags = flags.into_iter().filter(|&(_, count, _)| count > 0 && badge != Badge::Defect);
     let stretches = members.chunk_by(|a, b| a.0 + 1 == b.0);
     Face {
@@ -228,7 +229,7 @@ fn face(members: &Members, line: fn(&[&Record]) -> String) -> Face {
     }
 }
 
-/// Where the best passes are along one axis, such as `sm_50 – sm_90`, or else why there are none.
+/// Where the best passes are along one axis, such as `sm_50 – sm_90`.
 fn extent<'a, T: Ord + Copy + Display>(
     records: &[&'a Record],
     axis: fn(&'a Record) -> Option<T>,

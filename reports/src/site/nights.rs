@@ -132,6 +132,10 @@ impl<'a> Nights<'a> {
                 Severity::Broken => {}
             }
         }
+        // Findings know only a case's strongest record.
+        if red.is_empty() && records.iter().any(|it| Severity::of(it) == Some(Severity::Defect)) {
+            red.push("A case has a defect on one of several hosts.".into());
+        }
         let requirements = requirements(manifest.clone(), records);
         let unmet = requirements.iter().filter(|(_, shortfalls)| !shortfalls.is_empty());
         red.extend(

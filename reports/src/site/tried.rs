@@ -68,7 +68,9 @@ impl Stack<'_, '_> {
         let has_defect = defects.iter().any(|it| !it.is_long_standing);
         let is_partial = !troubles.is_empty()
             || cell.tally.missing + cell.tally.disputed > 0
-            || (cell.route.is_none() && cell.tally.fail > 0);
+            || (cell.route.is_none() && cell.tally.fail > 0)
+            // A library has dropped the target, or does not know it yet.
+            || records().any(|it| matches!(it.outcome.cause(), Some(Cause::ArchTooOld | Cause::ArchTooNew)));
         let guess = records().flat_map(|it| &it.outcome.warnings).find(|it| it.starts_with(GUESSED));
         let support = match cell.verdict {
             Verdict::Fail(..) => Support::No,

@@ -10,7 +10,7 @@ use crate::text::{counted, listed, shortened, without_home};
 const MOST_MESSAGE_CHARS: usize = 700;
 
 pub(crate) struct FleetAnswer<'a> {
-    /// `requirements.txt works on 5 of 9, and breaks on 4`.
+    /// `requirements.txt, of 9 cards: works on 5, breaks on 4`.
     pub(crate) headline: String,
     pub(crate) drivers: Vec<String>,
     /// Each card, with an entry for each driver.

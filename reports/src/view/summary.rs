@@ -77,7 +77,7 @@ impl View<'_> {
         )
     }
 
-    /// `On a, with driver 550.54. Started ...`, or the hosts and days of a merged run.
+    /// `Run on a, with driver 550.54, 2025-01-31 09:30 UTC.`, or the hosts and days of a merged run.
     pub(crate) fn origin(&self) -> String {
         let runs = self.manifest.runs();
         let hosts = BTreeSet::from_iter(runs.iter().map(|run| &run.host.label));

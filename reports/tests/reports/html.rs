@@ -109,6 +109,8 @@ fn the_other_axes_have_grids_of_their_own() {
     *run.on_gpu("cudnn-conv").outcome_mut() =
         Outcome::fail(Evidence::Ran, Stage::Run, Cause::ArchTooNew, "made up");
     assert_eq!(cell(&run.html(), "cudnn", "9.19", "13.0"), "Partly ● ran arch-too-new");
+    *run.on_gpu("cudnn-pool").outcome_mut() = Outcome::error(Stage::Start, Cause::EngineFailed, "made up");
+    assert!(cell(&run.html(), "cudnn", "9.19", "13.0").ends_with("1 error"));
     let pairs = Run::of(vec![stack("10.2", Some("7.6")), stack("13.0", Some("9.19"))], Vec::new());
     assert_eq!(cell(&pairs.html(), "cudnn", "7.6", "13.0"), "No §× ruled out never built");
 

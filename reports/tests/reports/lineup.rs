@@ -81,6 +81,7 @@ fn prices_read_as_spreadsheets_save_them() {
     for (bytes, said) in [
         (&b""[..], "holds no price"),
         (b"T4,0,35", "line 1: the row has a column too many"),
+        (b"model,price\nT4,2,50 EUR", "line 2: the row has a column too many"),
         (b"model,price\nT4,free", "line 2: `free` is not a price"),
         (b"T4,0", "not a price above zero"),
         (b"T4,\"1,250\"", "may be 1250 or 1.250"),

@@ -192,6 +192,28 @@ fn a_night_that_lost_its_gpu_is_not_green() {
 }
 
 #[test]
+fn a_crash_on_one_host_is_not_outweighed_by_a_pass_on_another() {
+    let mut crashed = Run::with_gpu().at("made-up-b", 1);
+    *crashed.on_gpu("sgemm").outcome_mut() =
+        Outcome::fail(Evidence::Loaded, Stage::Load, Cause::Crash, "made up");
+    let night = Run::merged(vec![Run::with_gpu().at("made-up-a", 1), crashed]);
+    assert_has(&site_of(night, false)["index.html"], &["was red"]);
+}
+
+#[test]
+fn a_target_that_cudnn_has_dropped_is_only_partly_served() {
+    let support = |cause| {
+        let mut run = Run::of(vec![stack("13.0", Some("9.19"))], Vec::new());
+        let convolutions = run.records.iter_mut().filter(|it| it.case == "cudnn-conv");
+        let refused = Outcome::fail(Evidence::Inspected, Stage::Load, cause, "made up");
+        convolutions.for_each(|it| *it.outcome_mut() = refused.clone());
+        let is_it = |it: &Value| it["stack"].is_string() && it["arch"] == "sm_90";
+        answers(&site_of(run, false)).into_iter().find(is_it).unwrap()["support"].clone()
+    };
+    assert_eq!([Cause::FeatureUnsupported, Cause::ArchTooOld].map(support), ["yes", "partly"]);
+}
+
+#[test]
 fn hosts_users_and_serials_stay_out_unless_they_are_asked_for() {
     const SECRETS: [&str; 4] = ["zebra7", "made-up.example", "quagga", "0badc0de"];
     let run = || {

@@ -79,6 +79,8 @@ fn the_box_reads_any_mix() {
         ("NVIDIA A100-SXM4-80GB pytorch==2.5.1+cu118", "torch 2.5.1+cu118"),
         ("torch 2.5 on an RTX 5090", "torch 2.5 does not work on GeForce RTX 5090."),
         ("cuda 11.8 sm_120", "CUDA 11.8 works on Blackwell sm_120, by JIT."),
+        ("rtx5090 cuda 13.2.1", "This site judges CUDA 13.2, and not each update."),
+        ("V100 cudnn 9.10.2", "works on V100"),
         ("tf cuda 11.2", "tensorflow 2.11"),
         ("tensorflow 2.10 CUDA 12.4", "The snapshot holds no tensorflow 2.10 for CUDA 12.4."),
         ("V100 cudnn", "The newest cuDNN on V100 is cuDNN 9.10.2"),

@@ -54,7 +54,7 @@ impl Question {
         let has_check = matrix.own.iter().any(|own| matches!(own.definition, Definition::Check(_)));
         let is_timed = aspect == Aspect::Speed && !has_check;
         args.require_gpu |= is_timed;
-        if args.arch.is_empty() && (matrix.arch.is_none() || args.matrix.is_none()) {
+        if args.arch.is_empty() && matrix.gpu.is_empty() && (matrix.arch.is_none() || args.matrix.is_none()) {
             let known_to_all = |arch: &_| cudas.iter().all(|cuda| knows_target(cuda, *arch) != Some(false));
             let oldest =
                 architectures().iter().filter(|row| row.default).map(|row| row.arch).find(known_to_all);

@@ -47,6 +47,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Code> {
+    if cfg!(not(target_arch = "x86_64")) {
+        crate::exit::refuse!("the snapshot is of x86-64 packages. Take it on such a machine");
+    }
     let unwritable = || format!("cannot write {}. Check the path", args.out.display());
     // Found out now rather than after an hour.
     Draft::of(&args.out).with_context(unwritable)?;

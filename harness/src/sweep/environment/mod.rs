@@ -94,7 +94,7 @@ fn sweep_one(ledgers: &mut [Ledger<'_>], sweep: &Sweep<'_>) -> Result<()> {
         let in_full = |resolution: &Resolution, resolver: &Resolver<'_>| {
             let candidate = obtainer
                 .install(resolver, resolution.clone())?
-                .map_err(|why| anyhow::anyhow!("{:?}", why))?;
+                .map_err(|why| anyhow::anyhow!(why.outcome().message.unwrap_or_default()))?;
             let candidate = Loaded::of(candidate, &toolkit, &targets, first, sweep)?;
             let answers = candidate.judge(&goals, ledger, sweep);
             resolver.discard(&candidate.obtained.prefix);
