@@ -16,7 +16,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-SWEEP = "--cuda 13.0.88 --arch sm_80 --case copy,triad,sgemm,mma-bf16 --device none --engine process"
+SWEEP = (
+    "--cuda 13.0.88 --arch sm_80 --case copy,triad,sgemm,mma-bf16 --device none --engine process"
+)
 SIZES = (100, 1000)
 REPEATS = 3
 
@@ -83,7 +85,9 @@ def main() -> None:
             made_up_run(folder / "real", folder / f"run-{number}", number)
         few, many = (measure(cusweep, folder, size) for size in SIZES)
     for what, seconds in few.items():
-        print(f"{what:12} {seconds:6.3f} s, then {many[what]:6.3f} s: {many[what] / seconds:.1f} times")
+        print(
+            f"{what:12} {seconds:6.3f} s, then {many[what]:6.3f} s: {many[what] / seconds:.1f} times"
+        )
 
 
 if __name__ == "__main__":

@@ -68,7 +68,8 @@ fn fetch_and_build<'a>(stacks: Vec<Ledger<'a>>, sweep: &Sweep<'_>) -> Result<Vec
             };
             kernel::prepare(&mut ledger, &mut installed, sweep)?;
             let checks = check::prepare(&mut ledger, &installed, sweep)?;
-            installed.reuse = Reuse::open(&ledger, &installed, sweep);
+            installed.reuse =
+                Reuse::open(&ledger, &installed.files, &installed.assemblers, &installed.place, sweep);
             installed.reuse.iter().try_for_each(|reuse| reuse.settle(&mut ledger))?;
             // The last stacks are dealt out to several probes, so that no core is left idle.
             let pieces = jobs.div_ceil(count - arrived.fetch_add(1, Ordering::Relaxed));

@@ -6,25 +6,33 @@ use std::fs::{self, File};
 use std::{io::Write, os::unix::fs::MetadataExt, path::PathBuf};
 
 use anyhow::Result;
+use cusweep_matrix::protocol::{Assembler, StackFiles};
 use cusweep_matrix::{Case, Cause, Cell, Outcome, Stack, sha256_of};
 
-use super::{context::Sweep, installed::Installed, ledger::Ledger};
+use super::{context::Sweep, ledger::Ledger};
+use crate::probe::Place;
 
 /// A file with a line for each cell.
 pub(super) struct Reuse(PathBuf);
 
 impl Reuse {
     /// Only the cache's packages in an image are known by their files. Without one, the host's libraries count too.
-    pub(super) fn open(ledger: &Ledger<'_>, installed: &Installed, sweep: &Sweep<'_>) -> Option<Self> {
+    pub(super) fn open(
+        ledger: &Ledger<'_>,
+        files: &StackFiles,
+        assemblers: &[Assembler],
+        place: &Place,
+        sweep: &Sweep<'_>,
+    ) -> Option<Self> {
         let is_plain = matches!(ledger.stack.stack, Stack::Packages { .. }) && ledger.stack.driver.is_none();
-        let image = installed.place.image.as_ref().filter(|_| is_plain && !sweep.args.no_reuse)?;
-        let files = installed.files.layout.values().chain(installed.assemblers.iter().map(|it| &it.path));
+        let image = place.image.as_ref().filter(|_| is_plain && !sweep.args.no_reuse)?;
+        let paths = files.layout.values().chain(assemblers.iter().map(|it| &it.path));
         let state = |path: &PathBuf| {
             let file = path.metadata().ok()?;
             Some((path.clone(), file.len(), file.ino(), file.ctime(), file.ctime_nsec()))
         };
-        let files: Vec<_> = files.map(state).collect::<Option<_>>()?;
-        let key = (sweep.prober.engine.name(), &installed.files.layout, &installed.files.versions, files);
+        let states: Vec<_> = paths.map(state).collect::<Option<_>>()?;
+        let key = (sweep.prober.engine.name(), &files.layout, &files.versions, states);
         let key = sha256_of(&*serde_json::to_vec(&key).ok()?).ok()?;
         let folder = sweep.fetcher.store.verdicts(sweep.prober.program, Some(&image.id))?;
         Some(Self(folder.join(format!("records-{key}.jsonl"))))

@@ -75,7 +75,7 @@ fn prepare(
         }
         let subject = subjects.get(name.clone(), || match &own.definition {
             Definition::Build(build) => Subject::of_build(build, &stack.id, sweep).map(Arc::new),
-            Definition::Kernel(kernel) => Subject::of_kernel(kernel, &sweep.paths).map(Arc::new),
+            Definition::Kernel(kernel) => Subject::of_kernel(kernel, sweep.paths).map(Arc::new),
             Definition::Check(_) => unreachable!("a check is no other case's subject"),
         });
         let both = subject.and_then(|subject| Ok((toolchains.ready(stack, &subject.needs, sweep)?, subject)));

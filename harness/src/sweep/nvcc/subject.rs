@@ -109,7 +109,7 @@ impl Subject {
 
     /// `stack` is the first that asks for it.
     pub(super) fn of_build(build: &OwnBuild, stack: &str, sweep: &Sweep<'_>) -> Result<Self> {
-        let (root, sources) = sources_of_build(build, &sweep.paths)?;
+        let (root, sources) = sources_of_build(build, sweep.paths)?;
         let copy = sweep.prober.new_folder("sources-")?;
         sources.copy(&root, &copy)?;
         let mut words = build.run.command.iter().flat_map(|word| word.split_whitespace());
