@@ -21,10 +21,6 @@ fn the_wheel_runs_the_default_sweep_from_a_new_environment() {
     assert_holds(&ended.exits(0).stdout, &["4 stacks on", " 0 broken, 0 errors", "run/report.html"]);
 }
 
-fn python() -> std::path::PathBuf {
-    installed("python-3.12", "micromamba create -qy python=3.12 pip --override-channels -c conda-forge -p")
-}
-
 /// `docker run`, with the cache at hand and the sweep's folder as the current one.
 fn in_container(sweep: &Sweep, flags: &[&str], image: &str, words: &str) -> Ended {
     crate::common::packages::package(crate::common::packages::NVRTC_11_8);
@@ -44,8 +40,8 @@ fn the_program_sweeps_on_glibc_2_17() {
     let image = Image::import(&sweep, "glibc", &[], |archive| {
         archive.append_dir_all("lib64", sysroot.join("x86_64-conda-linux-gnu/sysroot/lib64")).unwrap();
         // NVRTC needs a C++ library, and conda-forge's is built for this glibc.
-        for name in ["libstdc++.so.6", "libgcc_s.so.1"] {
-            let file = python().join("lib").join(name).canonicalize().unwrap();
+        for (package, name) in [("libstdcxx", "libstdc++.so.6"), ("libgcc", "libgcc_s.so.1")] {
+            let file = conda_prefix(package).join("lib").join(name).canonicalize().unwrap();
             archive.append_path_with_name(file, Path::new("lib64").join(name)).unwrap();
         }
         archive.append_path_with_name(program, "cusweep").unwrap();
@@ -58,7 +54,10 @@ fn the_program_sweeps_on_glibc_2_17() {
 #[test(needs = [LINUX_RELEASE, WHEELS, CONDA, DOCKER])]
 fn the_dockerfile_gives_an_image_that_sweeps_with_no_rights() {
     let sweep = Sweep::new();
-    let python = python();
+    let python = installed(
+        "python-3.12",
+        "micromamba create -qy python=3.12 pip --override-channels -c conda-forge -p",
+    );
     let path = format!("-cENV PATH=/usr/local/bin:/bin:{}", python.join("bin").display());
     let base = Image::import(&sweep, "python", &[&path], |archive| {
         let tools = ["sh", "rm", "install", "micromamba"].map(|name| which::which(name).unwrap());

@@ -151,8 +151,8 @@ fn pip_installs_the_wheel_and_advise_resolves_an_environment() {
         .exits(0);
     windows.compile(BCRYPT_PRIMITIVES, "x86_64", "env/Scripts/bcryptprimitives.dll");
     fs::write(windows.home.path("requirements.txt"), "torch==2.5.1\r\n").unwrap();
-    let advice = windows.start("cusweep", "advise --env requirements.txt --gpu 4090", &[&scripts]);
-    assert_holds(&advice.exits(1).stdout, &["for Windows is built without CUDA"]);
+    let advice = windows.start("cusweep", "advise --env requirements.txt --gpu 4090", &[&scripts, &python]);
+    assert_holds(&advice.exits(0).stdout, &["for Windows is built without CUDA"]);
 }
 
 #[test(needs = [WINDOWS_RELEASE, WINE, WHEELS, CONDA])]
