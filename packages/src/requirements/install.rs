@@ -123,13 +123,18 @@ fn names_source(text: &str) -> bool {
         let item = line.split(" #").next()?.trim().strip_prefix("- ")?;
         Some(item.trim_matches(['"', '\'', ' ']).to_owned())
     };
-    let mut lines = text.lines().filter_map(|line| Some((depth(line), item(line)?)));
-    let Some((own, _)) = lines.find(|(_, item)| item.starts_with("pip:")) else { return false };
-    lines.take_while(|(depth, _)| *depth > own).any(|(_, item)| {
+    let is_source = |item: &str| {
         let place = item.split(['#', ';']).next().unwrap_or_default().trim();
         let is_place = place.contains(['/', '\\']) || place.starts_with('.') || place.ends_with(".tar.gz");
         ["-e", "--editable"].iter().any(|flag| item.starts_with(flag))
             || (is_place && !place.starts_with('-') && !place.ends_with(".whl"))
+    };
+    // The key may be quoted, and may stand more than once.
+    let is_pip =
+        |item: &str| item.split_once(':').is_some_and(|(key, _)| key.trim_matches(['"', '\'', ' ']) == "pip");
+    let lines = Vec::from_iter(text.lines().filter_map(|line| Some((depth(line), item(line)?))));
+    lines.iter().enumerate().filter(|(_, (_, item))| is_pip(item)).any(|(at, (own, _))| {
+        lines[at + 1..].iter().take_while(|(depth, _)| depth > own).any(|(_, item)| is_source(item))
     })
 }
 
@@ -151,6 +156,9 @@ mod tests {
             ["a==1  # see a/b", "./a-1-py3-none-any.whl#sha256=0", "--extra-index-url https://a.invalid/b"]
         {
             assert!(!names_source(&file(item)), "{item}");
+        }
+        for key in ["\"pip\":", "pip :", "pip:\n    - six\n  - pip:"] {
+            assert!(names_source(&file("./mine").replace("pip:", key)), "{key}");
         }
     }
 }
