@@ -36,10 +36,8 @@ pub fn expected(record: &Record) -> Option<Expected> {
     if rulings().any(|ruling| matches!(ruling, Ruling::Fails(_))) {
         return Some(Expected::Fail);
     }
-    let is_in_a_table = match (case.kind, case.needs) {
-        (CaseKind::Call, Component::Nvrtc) => false,
-        (kind, _) => record.arch.is_some() != (kind == CaseKind::Load),
-    };
+    let is_in_a_table =
+        !case.uses_only_the_driver() && record.arch.is_some() != (case.kind == CaseKind::Load);
     // An unpacked driver also meets targets that it was never meant for.
     let is_drivers_own = record.driver.as_ref().is_none_or(|driver| {
         let is_meant = driver.kind != DriverKind::Unpacked

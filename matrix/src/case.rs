@@ -151,4 +151,9 @@ impl Case {
     pub fn is_compiled(&self) -> bool {
         matches!(self.kind, CaseKind::Kernel | CaseKind::Feature)
     }
+
+    /// A copy by the driver, for one, uses nothing of the toolkit.
+    pub fn uses_only_the_driver(&self) -> bool {
+        (self.kind, self.needs) == (CaseKind::Call, Component::Nvrtc)
+    }
 }

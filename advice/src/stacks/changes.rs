@@ -26,10 +26,9 @@ fn without<'a>(question: &Question<'a>, parts: &[Part]) -> Option<Question<'a>> 
                 open.build = None;
                 open.framework.take().map(drop)
             }
-            // WSL2 serves Pascal and later.
             _ => {
                 (open.os, open.wsl) = (Os::Linux, true);
-                let is_served = question.arch().is_none_or(|gpu| gpu.major() >= 6);
+                let is_served = !question.is_too_old_for_wsl();
                 (question.os == Os::Windows && question.framework.is_some() && is_served).then_some(())
             }
         }?;

@@ -75,6 +75,11 @@ impl Question<'_> {
         self.gpu.as_ref().map(|gpu| gpu.arch)
     }
 
+    /// WSL2 serves Pascal and later.
+    pub(super) fn is_too_old_for_wsl(&self) -> bool {
+        self.arch().is_some_and(|gpu| gpu.major() < 6)
+    }
+
     pub(super) fn hardware(&self) -> Option<&'static Architecture> {
         self.arch()?.facts()
     }
@@ -147,7 +152,7 @@ impl Question<'_> {
                 Outlook::CannotWork,
                 "It cannot work: no toolkit after CUDA 6.5 builds for this GPU, and no cuDNN or framework supports it.",
             )
-        } else if self.wsl && self.arch().is_some_and(|gpu| gpu.major() < 6) {
+        } else if self.wsl && self.is_too_old_for_wsl() {
             (
                 Outlook::Unknown,
                 "WSL2 serves Pascal and later, and this GPU is older. Use Linux or Windows itself.",

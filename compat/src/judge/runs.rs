@@ -41,11 +41,9 @@ fn has_own_driver(setup: &Setup<'_>, record: &Record) -> bool {
 pub(super) fn weigh(setup: &Setup<'_>, found: &mut Findings) {
     let records: Vec<_> = setup.runs.iter().filter(|record| is_of(setup, found, record)).collect();
     let passed = records.iter().copied().filter(|record| record.outcome.status() == Status::Pass);
-    // A copy by the driver uses nothing of the toolkit.
     let is_work = |record: &&Record| {
-        Case::find(&record.case).is_some_and(|case| {
-            case.kind != CaseKind::Load && (case.kind, case.needs) != (CaseKind::Call, Component::Nvrtc)
-        })
+        Case::find(&record.case)
+            .is_some_and(|case| case.kind != CaseKind::Load && !case.uses_only_the_driver())
     };
     let ran: Vec<_> =
         passed.clone().filter(is_work).filter(|it| it.outcome.evidence() == Some(Evidence::Ran)).collect();

@@ -13,7 +13,7 @@ mod together;
 use std::collections::HashMap;
 
 use cusweep_matrix::{
-    Arch, Case, CaseMark, Cause, Code, Evidence, Outcome, Route, Stage, Version, protocol::Assembler,
+    Arch, Case, CaseMark, Cause, Code, Evidence, Outcome, Route, Stage, Status, Version, protocol::Assembler,
 };
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
@@ -39,6 +39,13 @@ pub(crate) struct Build {
     pub(crate) cubin: Option<Vec<u8>>,
     /// What its assembler printed.
     pub(crate) log: String,
+}
+
+impl Build {
+    /// The driver gets to judge what no assembler could, but a refusal stands.
+    pub(crate) fn is_refused(&self) -> bool {
+        matches!(self.outcome.status(), Status::Fail | Status::Error)
+    }
 }
 
 impl From<Outcome> for Build {

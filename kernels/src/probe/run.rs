@@ -4,7 +4,7 @@ use std::{cell::Cell, collections::BTreeMap};
 
 use cusweep_compat::{Findings, Setup, Topic};
 use cusweep_matrix::{
-    Case, CaseKind, CaseMark, Cause, Component, Driver, Evidence, Outcome, Route, Stage, Status, Version,
+    Case, CaseKind, CaseMark, Cause, Component, Driver, Evidence, Outcome, Route, Stage, Version,
     protocol::JobGpus,
 };
 
@@ -104,8 +104,7 @@ impl Runner {
             };
         };
         let Some(build) = runner.stored(stack, source.name) else { return unbuilt(stack, case) };
-        // The driver gets to judge what no assembler could, but a refusal stands.
-        if matches!(build.outcome.status(), Status::Fail | Status::Error) {
+        if build.is_refused() {
             return build.outcome;
         }
         let cuda = stack.files.versions.cuda.clone().unwrap_or(runner.driver.cuda.clone());
@@ -118,7 +117,7 @@ impl Runner {
 
     /// A user's kernel is given to the driver, but never launched, since its arguments are unknown.
     fn load_own(&self, stack: &Stack, build: Build) -> Outcome {
-        if build.ptx.is_none() || matches!(build.outcome.status(), Status::Fail | Status::Error) {
+        if build.ptx.is_none() || build.is_refused() {
             return build.outcome;
         }
         let evidence = build.outcome.evidence().unwrap_or(Evidence::Loaded).max(Evidence::Loaded);
